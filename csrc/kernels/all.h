@@ -1,0 +1,21 @@
+// Compiles every kernel against the SIMD header already included, into the table TT_TARGET.
+#pragma once
+
+#include "kernels/vector.h"
+
+#include "kernels/areas.h"
+#include "kernels/colour.h"
+#include "kernels/convert.h"
+#include "kernels/copy.h"
+#include "kernels/filter.h"
+#include "kernels/measure.h"
+#include "kernels/sharpen.h"
+#include "kernels/shuffle.h"
+#include "kernels/warp_table.h"
+#include "kernels/warp.h"
+
+#define TT_LIST_EFFECT(kernel) .kernel = tt_##kernel##_kernel,
+#define TT_LIST_OTHER(kernel, parameters) TT_LIST_EFFECT(kernel)
+
+const tt_kernels TT_TARGET = {.name = TT_TARGET_NAME,
+                              TT_EFFECT_KERNELS(TT_LIST_EFFECT) TT_OTHER_KERNELS(TT_LIST_OTHER)};

@@ -1,0 +1,110 @@
+// The producer for separable filters: resizing and blurring.
+// It works on one vector's worth of rows at a time and transposes between the passes, so that both are
+// plain multiply-adds of whole vectors, whatever the scale, the layout and the number of taps.
+#pragma once
+
+// Triangle weights on half-pixel centres. The taps that fall outside the source are dropped.
+static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int source_length, double scale,
+                                    double support) {
+    for (int i = 0; i < taps->stride; i += TT_LANES) {
+        tt_f32 index = tt_min(tt_to_f32(tt_lane_numbers() + i), tt_splat(taps->length - 1));
+        tt_f32 position = tt_scale_by(index, axis.step, axis.start + 0.5f);
+        // Two floats carry the scale, as one would misplace the far end of a long axis.
+        tt_f32 centre = tt_fma(position, tt_splat(scale), tt_scale_by(position, scale - (float)scale, -0.5f));
+        tt_f32 first = tt_clamp(tt_floor(centre - (float)support) + 1.0f, 0, source_length - taps->count);
+        tt_store_u32(taps->first + i, (tt_u32)tt_to_i32(first));
+        tt_f32 total = tt_splat(0);
+        for (int t = 0; t < taps->count; t++) {
+            tt_f32 weight = tt_max((float)support - tt_abs(first + (float)t - centre), tt_splat(0));
+            tt_store(taps->weights + t * taps->stride + i, weight);
+            total += weight;
+        }
+        for (int t = 0; t < taps->count; t++) {
+            float *weights = taps->weights + t * taps->stride + i;
+            tt_store(weights, tt_load(weights) / total);
+        }
+    }
+}
+
+// For each lane's result index, the weighted sum of the vectors that lie `step` bytes apart from its source.
+TT_INLINE void tt_sum_taps(tt_dtype dtype, const uint8_t *base, const ptrdiff_t sources[TT_LANES],
+                           ptrdiff_t step, const tt_taps *taps, int index, tt_f32 sums[TT_LANES]) {
+    const float *weights = taps->weights + index;
+    for (int i = 0; i < TT_LANES; i++)
+        sums[i] = tt_load_as_float(base + sources[i], dtype) * weights[i];
+    for (int t = 1; t < taps->count; t++) {
+        base += step;
+        weights += taps->stride;
+        for (int i = 0; i < TT_LANES; i++)
+            sums[i] = tt_fma(tt_load_as_float(base + sources[i], dtype), tt_splat(weights[i]), sums[i]);
+    }
+    tt_transpose(sums);
+}
+
+// Filters elements [start, end) of the rows that make result rows `top` onwards.
+TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *plane, ptrdiff_t row_stride, tt_taps taps,
+                              int top, ptrdiff_t start, ptrdiff_t end, float *transposed) {
+    ptrdiff_t sources[TT_LANES];
+    for (int i = 0; i < TT_LANES; i++)
+        sources[i] = taps.first[top + i] * row_stride;
+    // The hardware does not follow this many short streams, so ask for the next group's rows.
+    int last = taps.first[top + TT_LANES - 1];
+    int next = taps.first[TT_MIN(top + 2 * TT_LANES, taps.length) - 1];
+    int ahead_from = next > last ? last + taps.count : next;
+    int ahead_to = next > last ? next + taps.count : last;
+    for (ptrdiff_t i = start; i < end; i += TT_LANES) {
+        const uint8_t *column = plane + i * tt_itemsize(dtype);
+        if ((i - start) * tt_itemsize(dtype) % 64 == 0) {
+            for (int row = ahead_from; row < ahead_to; row++)
+                __builtin_prefetch(column + row * row_stride, 0, 2);
+        }
+        tt_f32 sums[TT_LANES];
+        tt_sum_taps(dtype, column, sources, row_stride, &taps, top, sums);
+        for (int k = 0; k < TT_LANES; k++)
+            tt_store(transposed + (i - start + k) * TT_LANES, sums[k]);
+    }
+}
+
+// Makes `rows` rows of the channels [channel, channel + count), which `transposed` holds interleaved.
+static void tt_filter_columns(const float *transposed, int first_column, int pixel_step, tt_taps taps,
+                              tt_band band, int channel, int count, int y, int rows) {
+    ptrdiff_t step = pixel_step * sizeof(tt_f32);
+    for (int x = 0; x < band.width; x += TT_LANES) {
+        ptrdiff_t sources[TT_LANES];
+        for (int i = 0; i < TT_LANES; i++)
+            sources[i] = (taps.first[x + i] - first_column) * step;
+        for (int k = 0; k < count; k++) {
+            tt_f32 sums[TT_LANES];
+            tt_sum_taps(TT_FLOAT, (const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x,
+                        sums);
+            float *target = tt_plane(&band, channel + k) + (ptrdiff_t)y * band.width + x;
+            float gain = tt_gain(band.scaling, channel + k);
+            float bias = tt_bias(band.scaling, channel + k);
+#pragma GCC unroll 16
+            for (int i = 0; i < TT_LANES; i++) {
+                if (i < rows)
+                    tt_store_up_to(target + (ptrdiff_t)i * band.width, tt_scale_by(sums[i], gain, bias),
+                                   band.width - x);
+            }
+        }
+    }
+}
+
+// The band starts at a multiple of TT_MAX_LANES rows.
+static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
+    const int32_t *columns = filter->columns.first;
+    int first_column = TT_MIN(columns[0], columns[band->width - 1]);
+    int last_column = TT_MAX(columns[0], columns[band->width - 1]) + filter->columns.count - 1;
+    int together = tt_is_packed(view) ? band->channels : 1;
+    ptrdiff_t start = (ptrdiff_t)first_column * view->pixel_step;
+    ptrdiff_t end = (ptrdiff_t)last_column * view->pixel_step + together;
+    for (int channel = 0; channel < band->channels; channel += together) {
+        const uint8_t *plane = view->data + channel * view->channel_stride;
+        for (int y = 0; y < band->rows; y += TT_LANES) {
+            TT_FOR_DTYPE(view->dtype, tt_filter_rows, plane, view->row_stride, filter->rows, band->top + y,
+                         start, end, filter->transposed);
+            tt_filter_columns(filter->transposed, first_column, view->pixel_step, filter->columns, *band,
+                              channel, together, y, band->rows - y);
+        }
+    }
+}

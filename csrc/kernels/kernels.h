@@ -1,0 +1,200 @@
+// What the kernels take, and the one list of them. Kernels trust their arguments.
+//
+// A producer makes a band of planar floats from stored pixels, effects change the band in place while it
+// is in the first-level cache, and a store writes it out in its final dtype and layout.
+#pragma once
+
+#include <math.h>
+
+#include "dtype.h"
+
+// Every view and scratch buffer is followed by this many readable bytes, so loads need no tail cases.
+#define TT_SLACK 256
+// The widest target's vector, in floats. Tables are padded to it.
+#define TT_MAX_LANES 16
+// The most elements from one pixel to the next that a view may have.
+#define TT_MAX_PIXEL_STEP 4
+// The longest side that a warp's 32-bit offsets and fixed-point coordinates can hold.
+#define TT_MAX_SIDE 16384
+
+typedef enum {
+    TT_CONSTANT,
+    TT_EDGE,
+    TT_REFLECT,
+} tt_padding;
+
+// Stored pixels: uint8, uint16 or float, at any alignment.
+typedef struct {
+    const uint8_t *data;
+    tt_dtype dtype;
+    int channels, height, width;
+    int pixel_step;                       // in elements
+    ptrdiff_t row_stride, channel_stride; // in bytes
+} tt_view;
+
+// value * gain + bias for each channel; null pointers leave values as they are.
+typedef struct {
+    const float *gain, *bias;
+} tt_scaling;
+
+// Rows [top, top + rows) of an image. Within a plane they are contiguous.
+typedef struct {
+    float *data;
+    ptrdiff_t plane_stride; // in floats
+    int channels, top, rows, width;
+    tt_scaling scaling; // applied by the producer
+} tt_band;
+
+// Index i of the result is index start + step * i of its source; step is 1 or -1.
+typedef struct {
+    int start, step;
+} tt_axis;
+
+typedef struct {
+    int top, left, bottom, right;
+} tt_rectangle;
+
+// Crops, flips and padding. Indices outside the view are reflected, or else clamped.
+typedef struct {
+    tt_axis rows, columns;
+    bool reflect;
+    void *plan; // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
+} tt_copy;
+
+typedef struct {
+    double matrix[3][3];       // result pixel to view pixel
+    const float *displacement; // an x and a y plane, added to the view's coordinates; or null
+    const float *fill;
+    tt_padding padding;
+    bool nearest;
+    uint8_t *table;    // tt_warp_table_size() bytes, for plan_warp to fill
+    const float *grid; // the x and then the y of each pixel of a band, x counted from the middle
+    ptrdiff_t grid_size;
+} tt_warp;
+
+// Result index i is the sum over t of weights[t * stride + i] * source[first[i] + t].
+typedef struct {
+    int32_t *first;
+    float *weights;
+    int count, length;
+    ptrdiff_t stride; // the length, padded to whole vectors
+} tt_taps;
+
+typedef struct {
+    tt_taps rows, columns;
+    float *transposed; // TT_MAX_LANES floats for each element of a view's row, padded likewise
+} tt_filter;
+
+typedef struct tt_effect tt_effect;
+typedef void tt_effect_kernel(const tt_band *band, const tt_effect *effect);
+
+// Each kernel says which fields it reads.
+struct tt_effect {
+    tt_effect_kernel *apply;
+    tt_rectangle area;
+    tt_scaling scaling;
+    const float *values;
+    ptrdiff_t plane_stride; // of `values`, where that is an image
+    void *totals;
+    float amount, offset, limit;
+    uint32_t keys[2];
+};
+
+#define TT_HISTOGRAMS 4
+
+// The weights of red, green and blue in grey (ITU-R BT.601).
+static const float TT_LUMA[3] = {0.299f, 0.587f, 0.114f};
+
+#define TT_SHUFFLE_ROUNDS 8
+
+// A keyed permutation of the pairs below (high_size, low_size).
+typedef struct {
+    uint32_t high_size, low_size;
+    uint32_t keys[TT_SHUFFLE_ROUNDS];
+} tt_shuffle;
+
+#define TT_EFFECT_KERNELS(X)                                                                                 \
+    X(scale)                                                                                                 \
+    X(scale_columns)                                                                                         \
+    X(stretch)                                                                                               \
+    X(stretch_channels)                                                                                      \
+    X(round)                                                                                                 \
+    X(saturate)                                                                                              \
+    X(rotate_hue)                                                                                            \
+    X(posterize)                                                                                             \
+    X(solarize)                                                                                              \
+    X(look_up)                                                                                               \
+    X(fill)                                                                                                  \
+    X(blend)                                                                                                 \
+    X(add_normal_noise)                                                                                      \
+    X(fill_with_noise)                                                                                       \
+    X(measure_sums)                                                                                          \
+    X(measure_ranges)                                                                                        \
+    X(measure_levels)
+
+#define TT_OTHER_KERNELS(X)                                                                                  \
+    X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
+    X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
+    X(plan_warp, (const tt_view *, const tt_warp *))                                                         \
+    X(warp, (const tt_view *, const tt_warp *, const tt_band *))                                             \
+    X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
+    X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
+    X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
+    X(interleave, (const tt_band *, float *target))                                                          \
+    X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
+    X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))
+
+typedef struct {
+    const char *name;
+#define TT_DECLARE_EFFECT(kernel) tt_effect_kernel *kernel;
+#define TT_DECLARE_OTHER(kernel, parameters) void(*kernel) parameters;
+    TT_EFFECT_KERNELS(TT_DECLARE_EFFECT)
+    TT_OTHER_KERNELS(TT_DECLARE_OTHER)
+} tt_kernels;
+
+// The targets that this processor runs, best first; null past the last.
+const tt_kernels *tt_supported_kernels(int rank);
+
+TT_INLINE ptrdiff_t tt_padded(ptrdiff_t count) {
+    return (count + TT_MAX_LANES - 1) & -(ptrdiff_t)TT_MAX_LANES;
+}
+
+// Whether a pixel's channels lie side by side, so that one load serves them all.
+TT_INLINE bool tt_is_packed(const tt_view *view) {
+    return view->channels > 1 && view->channel_stride == tt_itemsize(view->dtype) &&
+           view->channels <= view->pixel_step;
+}
+
+TT_INLINE float tt_gain(tt_scaling scaling, int channel) {
+    return scaling.gain ? scaling.gain[channel] : 1.0f;
+}
+
+// Adding minus zero is what leaves every float as it is.
+TT_INLINE float tt_bias(tt_scaling scaling, int channel) {
+    return scaling.bias ? scaling.bias[channel] : -0.0f;
+}
+
+// Brings an index into [0, length).
+TT_INLINE int tt_fold_index(int index, int length, bool reflect) {
+    int last = length - 1;
+    if (!reflect || last == 0)
+        return TT_MIN(TT_MAX(index, 0), last);
+    index = TT_MAX(index, -index);
+    if (index > 2 * last)
+        index %= 2 * last;
+    return TT_MIN(index, 2 * last - index);
+}
+
+TT_INLINE size_t tt_copy_plan_size(int width) {
+    return 16 * (size_t)tt_padded(width);
+}
+
+// See warp_table.h.
+TT_INLINE size_t tt_warp_plane_size(const tt_view *view) {
+    size_t pixel_size = 2 * (size_t)view->pixel_step * tt_itemsize(view->dtype);
+    return ((size_t)view->height + 3) * (view->width + 1) * pixel_size + TT_SLACK;
+}
+
+TT_INLINE size_t tt_warp_table_size(const tt_view *view) {
+    return tt_warp_plane_size(view) * (tt_is_packed(view) ? 2 : view->channels + 1);
+}

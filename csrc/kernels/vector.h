@@ -1,0 +1,60 @@
+// Small pieces that the kernels share, built on the target's header.
+#pragma once
+
+TT_INLINE tt_i32 tt_lane_numbers(void) {
+    static const int32_t numbers[TT_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (tt_i32)tt_load_u32(numbers);
+}
+
+// NaN becomes `low`.
+TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
+    return tt_min(tt_max(values, tt_splat(low)), tt_splat(high));
+}
+
+TT_INLINE tt_f32 tt_abs(tt_f32 values) {
+    return tt_from_bits(tt_bits(values) & 0x7fffffff);
+}
+
+TT_INLINE tt_f32 tt_scale_by(tt_f32 values, float gain, float bias) {
+    return tt_fma(values, tt_splat(gain), tt_splat(bias));
+}
+
+// A whole vector, or what remains of a run.
+TT_INLINE tt_f32 tt_load_up_to(const float *source, ptrdiff_t remaining) {
+    return __builtin_expect(remaining >= TT_LANES, 1) ? tt_load(source)
+                                                      : tt_load_part(source, (int)remaining);
+}
+
+TT_INLINE void tt_store_up_to(float *target, tt_f32 values, ptrdiff_t remaining) {
+    if (__builtin_expect(remaining >= TT_LANES, 1))
+        tt_store(target, values);
+    else
+        tt_store_part(target, values, (int)remaining);
+}
+
+TT_INLINE tt_f32 tt_load_as_float(const uint8_t *source, tt_dtype dtype) {
+    if (dtype == TT_FLOAT)
+        return tt_load(source);
+    return tt_to_f32(dtype == TT_UINT8 ? tt_load_u8(source) : tt_load_u16(source));
+}
+
+// A bijection in which each input bit affects every output bit (the MurmurHash3 finaliser).
+TT_INLINE tt_u32 tt_scramble(tt_u32 bits) {
+    bits = (bits ^ bits >> 16) * 0x85ebca6b;
+    bits = (bits ^ bits >> 13) * 0xc2b2ae35;
+    return bits ^ bits >> 16;
+}
+
+TT_INLINE float *tt_plane(const tt_band *band, int channel) {
+    return band->data + channel * band->plane_stride;
+}
+
+TT_INLINE ptrdiff_t tt_plane_size(const tt_band *band) {
+    return (ptrdiff_t)band->rows * band->width;
+}
+
+// Calls an inline function with a view's dtype as a constant, so that its loops hold no tests of it.
+#define TT_FOR_DTYPE(dtype, function, ...)                                                                   \
+    ((dtype) == TT_UINT8    ? function(TT_UINT8, __VA_ARGS__)                                                \
+     : (dtype) == TT_UINT16 ? function(TT_UINT16, __VA_ARGS__)                                               \
+                            : function(TT_FLOAT, __VA_ARGS__))

@@ -1,0 +1,100 @@
+#include "pipeline/batch.h"
+
+// Work is estimated in bytes moved. A chunk of this much takes a few microseconds: long enough to hide the
+// cost of claiming it, and short enough for threads to finish together.
+#define TT_CHUNK_WORK (128 << 10)
+#define TT_ROW_WORK 64
+#define TT_STEP_WORK 512
+
+// Users can change their index arrays at any time, so each value is read once and then checked.
+static int64_t checked_row(tt_sample *sample, int64_t row, int64_t length) {
+    if (row < -length || row >= length)
+        tt_fail(sample, TT_BAD_INDEX, 0);
+    return row < 0 ? row + length : row;
+}
+
+static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int count, tt_entry *entries) {
+    const tt_order *order = batch->order;
+    int64_t positions[TT_ORDER_BLOCK], indices[TT_ORDER_BLOCK];
+    tt_order_take(order, batch->kernels, batch->span, first, count, positions, indices);
+    int64_t length = batch->fields[0].source.length;
+    for (int i = 0; i < count; i++) {
+        int64_t row = sample->failure.index = indices[i];
+        if (batch->is_collated)
+            row = first + i;
+        else if (order->rows)
+            row = order->rows[checked_row(sample, row, order->row_count)];
+        entries[i] = (tt_entry){positions[i], indices[i], checked_row(sample, row, length)};
+    }
+}
+
+static bool mixes(const tt_batch *batch) {
+    return batch->fields[0].program && batch->fields[0].program->mix_step >= 0;
+}
+
+static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, int count) {
+    tt_entry entries[TT_ORDER_BLOCK], before = {0};
+    look_up(batch, sample, first, count, entries);
+    // A lone sample has no partner.
+    int valid =
+        mixes(batch) && batch->span.valid > 1 ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0) : 0;
+    if (valid)
+        look_up(batch, sample, (first ? first : batch->span.valid) - 1, 1, &before);
+    for (int i = batch->field_count - 1; i >= 0; i--) {
+        const tt_field *field = &batch->fields[i];
+        tt_field_run(field, sample, entries, count, valid, &before,
+                     batch->results[i] + first * field->result_size);
+    }
+    for (int i = 0; batch->indices && i < count; i++)
+        batch->indices[first + i] = entries[i].index;
+}
+
+static bool try_chunk(const tt_batch *batch, tt_sample *sample, int64_t chunk) {
+    if (_setjmp(sample->escape))
+        return false;
+    if (!sample->scratch)
+        tt_fail(sample, TT_NO_MEMORY, 0);
+    int64_t end = TT_MIN((chunk + 1) * batch->chunk_rows, batch->span.size);
+    for (int64_t first = chunk * batch->chunk_rows; first < end; first += TT_ORDER_BLOCK)
+        make_rows(batch, sample, first, TT_MIN(TT_ORDER_BLOCK, end - first));
+    return true;
+}
+
+static void run_chunk(tt_job *job, int64_t chunk) {
+    tt_batch *batch = (tt_batch *)job;
+    tt_sample sample;
+    sample.kernels = batch->kernels;
+    sample.scratch = tt_thread_scratch();
+    sample.seed = batch->order->seed;
+    sample.epoch = batch->order->epoch;
+    sample.failure.index = 0;
+    if (!batch->has_failed && !try_chunk(batch, &sample, chunk) && !atomic_exchange(&batch->has_failed, true))
+        batch->failure = sample.failure;
+}
+
+static int64_t work_per_row(const tt_batch *batch) {
+    int64_t work = 0;
+    for (int i = 0; i < batch->field_count; i++) {
+        const tt_field *field = &batch->fields[i];
+        int64_t size = TT_MAX(field->source.planar.size, field->result_size);
+        int steps = field->program ? field->program->step_count : 0;
+        work += TT_ROW_WORK + size * TT_MAX(steps, 1) + steps * TT_STEP_WORK;
+    }
+    return work;
+}
+
+void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
+    int64_t row_work = work_per_row(batch);
+    batch->chunk_rows = TT_MAX(TT_CHUNK_WORK / row_work, 1);
+    // A chunk computes its first row's partner again, so mixing wants longer ones.
+    if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
+        batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(batch->span.size / threads, 8));
+    batch->job.run = run_chunk;
+    batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows;
+    bool is_worth_sharing =
+        is_early ? batch->span.size * 4 >= TT_CHUNK_WORK / row_work : batch->job.chunk_count > 2;
+    batch->job.worker_count = is_worth_sharing ? threads - 1 : 0;
+    atomic_init(&batch->has_failed, false);
+    batch->failure.status = TT_OK;
+    tt_queue_submit(&batch->job);
+}

@@ -1,0 +1,27 @@
+// The job that makes one batch.
+#pragma once
+
+#include "pipeline/field.h"
+#include "pipeline/queue.h"
+
+#define TT_MAX_FIELDS 2
+
+typedef struct {
+    tt_job job;
+    const tt_kernels *kernels;
+    const tt_order *order;
+    tt_span span;
+    bool is_collated; // whether the sources hold just this batch, row for row
+    int field_count;
+    const tt_field *fields;
+    uint8_t *results[TT_MAX_FIELDS];
+    int64_t *indices; // or null
+
+    int64_t chunk_rows;
+    atomic_bool has_failed;
+    tt_failure failure;
+} tt_batch;
+
+// Starts the batch on up to `threads` threads, the waiting one included. `is_early` says that the caller
+// has other things to do first, so that even one chunk is worth handing over.
+void tt_batch_submit(tt_batch *batch, int threads, bool is_early);

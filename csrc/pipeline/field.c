@@ -1,0 +1,148 @@
+#include "pipeline/field.h"
+
+#include "pipeline/render.h"
+
+// Rows lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
+#define TT_PREFETCH_BYTES 4096
+
+static int prefetch_distance(const tt_source *source) {
+    return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
+}
+
+TT_INLINE void prefetch(const tt_source *source, int64_t row) {
+    const uint8_t *start = source->data + row * source->stride + source->low;
+    ptrdiff_t size = TT_MIN(source->high - source->low, TT_PREFETCH_BYTES);
+    for (ptrdiff_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch(start + offset);
+    __builtin_prefetch(start + size - 1);
+}
+
+// Keeps `distance` rows on their way, when called before each entry.
+TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entry *entries, int at, int count,
+                              int distance) {
+    for (int i = at ? at + distance : 1; i <= at + distance && i < count; i++)
+        prefetch(source, entries[i].row);
+}
+
+// A constant size turns memcpy into one move, and the loads overlap without help.
+TT_INLINE void copy_elements(size_t size, const tt_source *source, const tt_entry *entries, int count,
+                             uint8_t *results) {
+    const uint8_t *data = source->data;
+    ptrdiff_t stride = source->stride;
+    for (int i = 0; i < count; i++)
+        memcpy(results + i * size, data + entries[i].row * stride, size);
+}
+
+static void copy_rows(const tt_source *source, const tt_layout *layout, const tt_entry *entries, int count,
+                      uint8_t *results) {
+    switch (layout->rank ? 0 : layout->size) {
+    case 1:
+        return copy_elements(1, source, entries, count, results);
+    case 2:
+        return copy_elements(2, source, entries, count, results);
+    case 4:
+        return copy_elements(4, source, entries, count, results);
+    case 8:
+        return copy_elements(8, source, entries, count, results);
+    }
+    int distance = prefetch_distance(source);
+    for (int i = 0; i < count; i++) {
+        prefetch_ahead(source, entries, i, count, distance);
+        tt_layout_pack(layout, source->data + entries[i].row * source->stride, results + i * layout->size);
+    }
+}
+
+// Not through floats, which hold neither doubles nor large integers.
+static void convert_rows(const tt_field *field, const tt_layout *layout, tt_sample *sample,
+                         const tt_entry *entries, int count, uint8_t *results) {
+    const tt_source *source = &field->source;
+    int together = TT_MIN(TT_MAX(TT_PREFETCH_BYTES / TT_MAX(layout->size, 1), 1), count);
+    uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, together * layout->size);
+    for (int i = 0; i < count; i += together) {
+        int rows = TT_MIN(together, count - i);
+        copy_rows(source, layout, entries + i, rows, packed);
+        sample->kernels->convert(packed, source->dtype, results + i * field->result_size,
+                                 field->program->dtype, rows * layout->size / tt_itemsize(source->dtype));
+    }
+}
+
+static void run_steps(const tt_field *field, tt_sample *sample, int from, int to) {
+    for (int i = from; i < to; i++)
+        tt_run_step(sample, &field->program->steps[i]);
+}
+
+static void begin(const tt_field *field, tt_sample *sample, const tt_entry *entry) {
+    sample->position = entry->position;
+    sample->failure.index = entry->index;
+    tt_source_load(&field->source, entry->row, sample);
+}
+
+static void finish(const tt_program *program, tt_sample *sample, uint8_t *result) {
+    const tt_image *image = &sample->image;
+    if (image->view.channels != program->size.channels || image->height != program->size.height ||
+        image->width != program->size.width)
+        tt_fail(sample, TT_BAD_PROGRAM, 0);
+    tt_render(sample, (tt_target){result, program->dtype, program->channels_last});
+}
+
+static void run_separately(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count,
+                           uint8_t *results) {
+    const tt_source *source = &field->source;
+    int distance = prefetch_distance(source);
+    sample->is_particular = true;
+    for (int i = 0; i < count; i++) {
+        prefetch_ahead(source, entries, i, count, distance);
+        // A description that owes nothing to the last sample serves this one too.
+        if (!sample->is_particular && tt_source_is_readable(source, entries[i].row)) {
+            sample->image.view.data += (entries[i].row - entries[i - 1].row) * source->stride;
+        } else {
+            begin(field, sample, &entries[i]);
+            run_steps(field, sample, 0, field->program->step_count);
+        }
+        finish(field->program, sample, results + i * field->result_size);
+    }
+}
+
+// The image just before the mix. It is kept for the next entry, whose partner it is.
+static const float *run_to_mix(const tt_field *field, tt_sample *sample, const tt_entry *entry, int turn) {
+    begin(field, sample, entry);
+    run_steps(field, sample, 0, field->program->mix_step);
+    tt_image_settle_into(sample, TT_SLOT_MIX + (turn & 1), TT_FLOAT);
+    return (const float *)sample->image.view.data;
+}
+
+static void run_in_pairs(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count,
+                         int valid, const tt_entry *before, uint8_t *results) {
+    const float *previous = valid > 0 ? run_to_mix(field, sample, before, 1) : NULL;
+    for (int i = 0; i < count; i++) {
+        prefetch_ahead(&field->source, entries, i, count, 1);
+        sample->partner = i < valid ? previous : NULL;
+        previous = run_to_mix(field, sample, &entries[i], i);
+        run_steps(field, sample, field->program->mix_step, field->program->step_count);
+        finish(field->program, sample, results + i * field->result_size);
+    }
+}
+
+void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count, int valid,
+                  const tt_entry *before, uint8_t *results) {
+    const tt_source *source = &field->source;
+    const tt_program *program = field->program;
+    if (field->result_size == 0)
+        return;
+    if (!program)
+        return copy_rows(source, &source->planar, entries, count, results);
+
+    const tt_layout *layout = program->channels_last ? &source->interleaved : &source->planar;
+    if (program->step_count == 0 && layout->rank >= 0) {
+        if (program->dtype == source->dtype && (layout->rank == 0 || !source->is_viewable))
+            return copy_rows(source, layout, entries, count, results);
+        if (!source->is_viewable)
+            return convert_rows(field, layout, sample, entries, count, results);
+    }
+    sample->matrices = field->matrices;
+    sample->partner = NULL;
+    if (program->mix_step < 0)
+        run_separately(field, sample, entries, count, results);
+    else
+        run_in_pairs(field, sample, entries, count, valid, before, results);
+}

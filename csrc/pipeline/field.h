@@ -1,0 +1,31 @@
+// One part of a sample, its input or its target: a source and the program that turns its rows into results.
+#pragma once
+
+#include "pipeline/order.h"
+#include "pipeline/source.h"
+#include "steps/step.h"
+
+typedef struct {
+    const tt_step *steps;
+    int step_count;
+    int mix_step; // the step that needs a partner, or -1
+    tt_size source_size, size;
+    tt_dtype dtype;
+    bool channels_last;
+} tt_program;
+
+typedef struct {
+    tt_source source;
+    const tt_program *program; // null to copy rows of any dtype
+    const double *matrices;    // null, or one for each position
+    ptrdiff_t result_size;     // in bytes
+} tt_field;
+
+typedef struct {
+    int64_t position, index, row;
+} tt_entry;
+
+// Makes the results of `count` entries. The first `valid` of them mix, each with the one before it, and the
+// first of all with `before`.
+void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count, int valid,
+                  const tt_entry *before, uint8_t *results);

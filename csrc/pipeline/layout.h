@@ -1,0 +1,22 @@
+// Where the elements of one sample lie, for any strides.
+#pragma once
+
+#include "dtype.h"
+
+#define TT_MAX_RANK 64
+
+// Axes that are contiguous with their neighbour are merged, and the innermost run is folded into `run`.
+typedef struct {
+    ptrdiff_t size; // in bytes, when packed
+    ptrdiff_t run;  // bytes that one memcpy moves
+    int rank;       // 0 for a contiguous sample
+    struct {
+        ptrdiff_t length, stride;
+    } axes[TT_MAX_RANK]; // innermost first
+} tt_layout;
+
+void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,
+                    ptrdiff_t itemsize);
+
+// Copies the sample in C order.
+void tt_layout_pack(const tt_layout *layout, const uint8_t *source, uint8_t *target);

@@ -1,0 +1,12 @@
+// Computes the image that a sample describes, one cache-sized band at a time.
+#pragma once
+
+#include "pipeline/sample.h"
+
+typedef struct {
+    void *data; // contiguous; or null, when only the effects' measurements are wanted
+    tt_dtype dtype;
+    bool channels_last;
+} tt_target;
+
+void tt_render(tt_sample *sample, tt_target target);

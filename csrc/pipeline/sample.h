@@ -1,0 +1,96 @@
+// The sample that a thread is working on.
+//
+// Steps do not touch pixels. They add to a description of the image, which is computed in one pass when
+// it is written out, or earlier ("settled") when a step cannot be merged into it. All fusion comes from this.
+#pragma once
+
+#include <setjmp.h>
+
+#include "kernels/kernels.h"
+#include "pipeline/scratch.h"
+
+typedef enum {
+    TT_OK,
+    TT_NO_MEMORY,
+    TT_BAD_INDEX,
+    TT_BAD_LABEL,
+    TT_BAD_MASK,
+    TT_BAD_PROGRAM,
+} tt_status;
+
+typedef struct {
+    tt_status status;
+    int64_t index; // of the sample in its dataset
+    double value;  // the label or mask value at fault
+} tt_failure;
+
+typedef enum {
+    TT_NEAREST,
+    TT_LINEAR,
+    TT_ANTIALIASED,
+    TT_GAUSSIAN,
+} tt_filter_kind;
+
+// What a separable filter does along one axis.
+typedef struct {
+    tt_filter_kind kind;
+    int length; // before any crop
+    int radius; // of a Gaussian
+    double sigma;
+} tt_axis_filter;
+
+typedef enum {
+    TT_COPY,
+    TT_WARP,
+    TT_FILTER,
+    TT_SHARPEN,
+} tt_producer;
+
+typedef struct {
+    tt_view view;
+    int height, width; // of the result
+    tt_producer producer;
+    tt_axis rows, columns; // the crop and flips of a copy or a filter
+    bool reflect;          // a copy's padding
+    tt_warp warp;          // without its tables
+    int warp_group;        // warps of one nonzero group merge into one resampling
+    tt_axis_filter row_filter, column_filter;
+    float sharpness, sharpness_limit;
+    tt_scaling scaling;
+    bool is_bytes; // whether every value is a whole number from 0 to 255
+    int effect_count;
+    tt_effect effects[TT_MAX_EFFECTS];
+} tt_image;
+
+typedef struct {
+    const tt_kernels *kernels;
+    tt_scratch *scratch;
+    uint64_t seed;
+    uint32_t epoch;
+    int64_t position;
+    const double *matrices;  // one 2 x 3 for each position, or null
+    const uint8_t *original; // the packed sample, if it had to be converted to floats
+    tt_dtype original_dtype;
+    const float *partner; // the planar image to mix with, or null
+    bool is_particular;   // whether the description depends on this sample's draws or pixels
+    tt_image image;
+    tt_failure failure;
+    jmp_buf escape;
+} tt_sample;
+
+// Abandons the sample. Nothing between here and the batch holds a resource.
+_Noreturn static inline void tt_fail(tt_sample *sample, tt_status status, double value) {
+    sample->failure.status = status;
+    sample->failure.value = value;
+    _longjmp(sample->escape, 1);
+}
+
+// The slot's old contents are lost if it has to grow.
+TT_INLINE void *tt_reserve(tt_sample *sample, tt_slot slot, size_t size) {
+    void *data = sample->scratch->slots[slot].data;
+    if (!data || size > sample->scratch->slots[slot].size)
+        data = tt_scratch_grow(sample->scratch, slot, size);
+    if (!data)
+        tt_fail(sample, TT_NO_MEMORY, 0);
+    return data;
+}

@@ -1,0 +1,84 @@
+#include "pipeline/source.h"
+
+#include "pipeline/image.h"
+
+static bool kernels_read(tt_dtype dtype) {
+    return dtype == TT_UINT8 || dtype == TT_UINT16 || dtype == TT_FLOAT;
+}
+
+static void view_image(tt_source *source, const ptrdiff_t shape[3], const ptrdiff_t strides[3],
+                       ptrdiff_t itemsize) {
+    ptrdiff_t pixel_stride = shape[2] > 1 ? strides[2] : itemsize;
+    source->is_viewable =
+        pixel_stride > 0 && pixel_stride <= TT_MAX_PIXEL_STEP * itemsize && pixel_stride % itemsize == 0;
+    source->view.pixel_step = (int)(pixel_stride / itemsize);
+    source->view.row_stride = strides[1];
+    source->view.channel_stride = strides[0];
+    tt_layout_init(&source->interleaved, 3, (ptrdiff_t[]){shape[1], shape[2], shape[0]},
+                   (ptrdiff_t[]){strides[1], strides[2], strides[0]}, itemsize);
+}
+
+void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff_t itemsize, int rank,
+                    const ptrdiff_t *shape, const ptrdiff_t *strides, tt_size size) {
+    source->data = data;
+    source->length = shape[0];
+    source->stride = strides[0];
+    source->dtype = dtype;
+    source->size = size;
+    source->low = 0;
+    source->high = itemsize;
+    for (int axis = 1; axis < rank; axis++) {
+        ptrdiff_t reach = (shape[axis] - 1) * strides[axis];
+        *(reach < 0 ? &source->low : &source->high) += reach;
+    }
+    source->last_offset = TT_MAX((shape[0] - 1) * strides[0], 0);
+    tt_layout_init(&source->planar, rank - 1, shape + 1, strides + 1, itemsize);
+    source->interleaved.rank = -1;
+    source->view = tt_planar_view(NULL, dtype, size.channels, size.height, size.width);
+    source->is_viewable = source->planar.rank == 0;
+    if (rank == 4 && shape[1] == size.channels && shape[2] == size.height && shape[3] == size.width)
+        view_image(source, shape + 1, strides + 1, itemsize);
+    source->is_viewable &= kernels_read(dtype);
+}
+
+static tt_view stage(const tt_source *source, const uint8_t *data, tt_sample *sample) {
+    tt_size size = source->size;
+    const tt_layout *layout = &source->planar;
+    tt_view view = tt_planar_view(NULL, kernels_read(source->dtype) ? source->dtype : TT_FLOAT, size.channels,
+                                  size.height, size.width);
+    // Keep the order that copies in longer runs.
+    if (source->interleaved.rank >= 0 && source->interleaved.run > layout->run &&
+        size.channels <= TT_MAX_PIXEL_STEP && view.dtype == source->dtype) {
+        layout = &source->interleaved;
+        view.pixel_step = size.channels;
+        view.row_stride *= size.channels;
+        view.channel_stride = tt_itemsize(view.dtype);
+    }
+    view.data = data;
+    if (layout->rank || view.dtype == source->dtype) {
+        uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, layout->size);
+        tt_layout_pack(layout, data, packed);
+        view.data = packed;
+    }
+    if (view.dtype != source->dtype) {
+        ptrdiff_t count = layout->size / tt_itemsize(source->dtype);
+        uint8_t *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
+        sample->kernels->convert(view.data, source->dtype, floats, TT_FLOAT, count);
+        sample->original = view.data;
+        sample->original_dtype = source->dtype;
+        view.data = floats;
+    }
+    return view;
+}
+
+void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
+    const uint8_t *data = source->data + row * source->stride;
+    sample->original = NULL;
+    sample->is_particular = !tt_source_is_readable(source, row);
+    if (sample->is_particular) {
+        tt_image_reset(&sample->image, stage(source, data, sample));
+    } else {
+        tt_image_reset(&sample->image, source->view);
+        sample->image.view.data = data;
+    }
+}

@@ -1,0 +1,65 @@
+#include "pipeline/taps.h"
+
+// The padding repeats the last result.
+static int result_index(const tt_taps *taps, tt_axis axis, int i) {
+    return axis.start + axis.step * TT_MIN(i, taps->length - 1);
+}
+
+static void plan_nearest(const tt_taps *taps, tt_axis axis, int source_length, int full_length) {
+    for (int i = 0; i < taps->stride; i++) {
+        taps->first[i] = (2 * (int64_t)result_index(taps, axis, i) + 1) * source_length / (2 * full_length);
+        taps->weights[i] = 1;
+    }
+}
+
+static void make_bell(float *bell, int radius, double sigma) {
+    double total = bell[radius] = 1;
+    for (int k = 1; k <= radius; k++)
+        total += 2 * (bell[radius - k] = bell[radius + k] = exp(-0.5 * (k / sigma) * (k / sigma)));
+    for (int k = 0; k <= 2 * radius; k++)
+        bell[k] /= total;
+}
+
+// A tap beyond the border adds its weight to the pixel that it mirrors.
+static void plan_gaussian(const tt_taps *taps, tt_axis axis, int source_length, const float *bell,
+                          int radius) {
+    for (int t = 0; t < taps->count; t++)
+        for (int i = 0; i < taps->stride; i++)
+            taps->weights[t * taps->stride + i] = bell[t];
+    for (int i = 0; i < taps->stride; i++) {
+        int from = result_index(taps, axis, i) - radius;
+        int first = taps->first[i] = TT_MIN(TT_MAX(from, 0), source_length - taps->count);
+        if (from >= 0 && from + 2 * radius < source_length)
+            continue;
+        for (int t = 0; t < taps->count; t++)
+            taps->weights[t * taps->stride + i] = 0;
+        for (int k = 0; k <= 2 * radius; k++)
+            taps->weights[(tt_fold_index(from + k, source_length, true) - first) * taps->stride + i] +=
+                bell[k];
+    }
+}
+
+tt_taps tt_plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter, tt_axis axis, int length,
+                     int source_length) {
+    double scale = (double)source_length / filter.length;
+    double support = filter.kind == TT_ANTIALIASED ? TT_MAX(scale, 1) : 1;
+    int count = (int)ceil(2 * support);
+    if (filter.kind == TT_GAUSSIAN)
+        count = 2 * filter.radius + 1;
+    else if (filter.kind == TT_NEAREST || scale == 1)
+        count = 1;
+
+    tt_taps taps = {.count = TT_MIN(count, source_length), .length = length, .stride = tt_padded(length)};
+    taps.first = tt_reserve(sample, slot, ((taps.count + 1) * taps.stride + count) * sizeof(float));
+    taps.weights = (float *)(taps.first + taps.stride);
+    if (filter.kind == TT_GAUSSIAN) {
+        float *bell = taps.weights + taps.count * taps.stride;
+        make_bell(bell, filter.radius, filter.sigma);
+        plan_gaussian(&taps, axis, source_length, bell, filter.radius);
+    } else if (count == 1) {
+        plan_nearest(&taps, axis, source_length, filter.length);
+    } else {
+        sample->kernels->plan_triangle(&taps, axis, source_length, scale, support);
+    }
+    return taps;
+}

@@ -1,0 +1,203 @@
+// AVX2 with FMA and F16C. scalar.h says what each function means.
+#pragma once
+
+#define TT_LANES 8
+
+typedef __m256 tt_f32;
+typedef int32_t tt_i32 __attribute__((vector_size(32)));
+typedef uint32_t tt_u32 __attribute__((vector_size(32)));
+typedef __m256 tt_mask;
+
+#include "simd/memory.h"
+
+TT_INLINE tt_f32 tt_splat(float value) {
+    return _mm256_set1_ps(value);
+}
+
+TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
+    return _mm256_min_ps(a, b);
+}
+
+TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
+    return _mm256_max_ps(a, b);
+}
+
+TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
+    return _mm256_sqrt_ps(a);
+}
+
+TT_INLINE tt_i32 tt_to_i32(tt_f32 a) {
+    return (tt_i32)_mm256_cvtps_epi32(a);
+}
+
+TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
+    return _mm256_cvtepi32_ps((__m256i)a);
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_i32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_u32)_mm256_mulhrs_epi16((__m256i)a, (__m256i)b);
+}
+
+TT_INLINE tt_f32 tt_floor(tt_f32 a) {
+    return _mm256_floor_ps(a);
+}
+
+TT_INLINE tt_f32 tt_round(tt_f32 a) {
+    return _mm256_round_ps(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+TT_INLINE tt_mask tt_less(tt_f32 a, tt_f32 b) {
+    return _mm256_cmp_ps(a, b, _CMP_LT_OQ);
+}
+
+TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
+    return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
+}
+
+TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
+    return _mm256_blendv_ps(no, yes, mask);
+}
+
+TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
+    return (tt_i32)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)source));
+}
+
+TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
+    return (tt_i32)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)source));
+}
+
+TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
+    return (tt_u32)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)source));
+}
+
+TT_INLINE __m128i tt_narrow(tt_i32 values) {
+    return _mm_packus_epi32(_mm256_castsi256_si128((__m256i)values),
+                            _mm256_extracti128_si256((__m256i)values, 1));
+}
+
+TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
+    __m128i halves = tt_narrow(values);
+    _mm_storel_epi64((void *)target, _mm_packus_epi16(halves, halves));
+}
+
+TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
+    _mm_storeu_si128((void *)target, tt_narrow(values));
+}
+
+TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
+    _mm_storeu_si128((void *)target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
+    return _mm256_maskload_ps(source, (__m256i)((tt_i32){0, 1, 2, 3, 4, 5, 6, 7} < count));
+}
+
+TT_INLINE void tt_store_part(float *target, tt_f32 values, int count) {
+    // Masked stores are microcoded on AMD.
+    __m128 rest = _mm256_castps256_ps128(values);
+    if (count & 4) {
+        _mm_storeu_ps(target, rest);
+        rest = _mm256_extractf128_ps(values, 1);
+    }
+    if (count & 2) {
+        memcpy(target + (count & 4), &rest, 2 * sizeof(float));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1)
+        memcpy(target + (count & 6), &rest, sizeof(float));
+}
+
+TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
+    return _mm256_permutevar8x32_ps(values, (__m256i)index);
+}
+
+TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+    tt_mask odd = (tt_mask)((tt_u32)index << 28);
+    tt_f32 low = tt_select(odd, tt_permute(values[1], index), tt_permute(values[0], index));
+    tt_f32 high = tt_select(odd, tt_permute(values[3], index), tt_permute(values[2], index));
+    return tt_select((tt_mask)((tt_u32)index << 27), high, low);
+}
+
+TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
+    tt_f32 low = _mm256_unpacklo_ps(a, b);
+    tt_f32 high = _mm256_unpackhi_ps(a, b);
+    zipped[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    zipped[1] = _mm256_permute2f128_ps(low, high, 0x31);
+}
+
+// Transposes four vectors within each 128-bit block.
+TT_INLINE void tt_transpose_blocks(tt_f32 rows[4]) {
+    tt_f32 low01 = _mm256_unpacklo_ps(rows[0], rows[1]);
+    tt_f32 high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+    tt_f32 low23 = _mm256_unpacklo_ps(rows[2], rows[3]);
+    tt_f32 high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+    rows[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+    rows[1] = _mm256_shuffle_ps(low01, low23, 0xee);
+    rows[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+    rows[3] = _mm256_shuffle_ps(high01, high23, 0xee);
+}
+
+TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
+    tt_transpose_blocks(rows);
+    tt_transpose_blocks(rows + 4);
+    for (int i = 0; i < 4; i++) {
+        tt_f32 low = _mm256_permute2f128_ps(rows[i], rows[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(rows[i], rows[i + 4], 0x31);
+        rows[i] = low;
+    }
+}
+
+// Byte shuffles stay within 128 bits, so each half has its own window.
+typedef struct {
+    __m256i index;
+    int32_t low_window, high_window;
+} tt_picker;
+
+TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
+    int32_t low = tt_lowest(offsets, 4);
+    int32_t high = tt_lowest(offsets + 4, 4);
+    tt_u32 index = tt_load_u32(offsets) - (tt_u32)(tt_i32){low, low, low, low, high, high, high, high};
+    return (tt_picker){(__m256i)(index | 0x80808000), low, high};
+}
+
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+    __m256i windows = _mm256_loadu2_m128i((const void *)(row + picker->high_window),
+                                          (const void *)(row + picker->low_window));
+    return (tt_i32)_mm256_shuffle_epi8(windows, picker->index);
+}
+
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+    // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
+    __m256i lanes[8];
+    for (int i = 0; i < 8; i++)
+        lanes[i] = _mm256_set1_epi32(tt_load_word(table + offsets[i]));
+    for (int i = 0; i < 8; i += 2)
+        lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 1], 0xaa);
+    for (int i = 0; i < 8; i += 4)
+        lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 2], 0xcc);
+    return (tt_u32)_mm256_blend_epi32(lanes[0], lanes[4], 0xf0);
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+                          tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++) {
+        __m256i blocks =
+            _mm256_loadu2_m128i((const void *)(table + offsets[i + 4]), (const void *)(table + offsets[i]));
+        if (order)
+            blocks = _mm256_shuffle_epi8(blocks,
+                                         _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)order)));
+        rows[i] = (tt_f32)blocks;
+    }
+    tt_transpose_blocks(rows);
+    for (int i = 0; i < 4; i++)
+        words[i] = (tt_u32)rows[i];
+}

@@ -1,0 +1,190 @@
+// AVX-512 with byte permutes (VBMI): Ice Lake, Zen 4 and later. scalar.h says what each function means.
+#pragma once
+
+#define TT_LANES 16
+
+typedef __m512 tt_f32;
+typedef int32_t tt_i32 __attribute__((vector_size(64)));
+typedef uint32_t tt_u32 __attribute__((vector_size(64)));
+typedef __mmask16 tt_mask;
+
+#include "simd/memory.h"
+
+TT_INLINE tt_f32 tt_splat(float value) {
+    return _mm512_set1_ps(value);
+}
+
+TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
+    return _mm512_min_ps(a, b);
+}
+
+TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
+    return _mm512_max_ps(a, b);
+}
+
+TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
+    return _mm512_sqrt_ps(a);
+}
+
+TT_INLINE tt_i32 tt_to_i32(tt_f32 a) {
+    return (tt_i32)_mm512_cvtps_epi32(a);
+}
+
+TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
+    return _mm512_cvtepi32_ps((__m512i)a);
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_i32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
+TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_u32)_mm512_mulhrs_epi16((__m512i)a, (__m512i)b);
+}
+
+TT_INLINE tt_f32 tt_floor(tt_f32 a) {
+    return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+}
+
+TT_INLINE tt_f32 tt_round(tt_f32 a) {
+    return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+TT_INLINE tt_mask tt_less(tt_f32 a, tt_f32 b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+}
+
+TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
+}
+
+TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
+    return _mm512_mask_blend_ps(mask, no, yes);
+}
+
+TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
+    return (tt_i32)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)source));
+}
+
+TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
+    return (tt_i32)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
+}
+
+TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
+    return (tt_u32)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)source));
+}
+
+TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
+    _mm_storeu_si128((void *)target, _mm512_cvtepi32_epi8((__m512i)values));
+}
+
+TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
+    _mm256_storeu_si256((void *)target, _mm512_cvtepi32_epi16((__m512i)values));
+}
+
+TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
+    _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
+    return _mm512_maskz_loadu_ps((1u << count) - 1, source);
+}
+
+TT_INLINE void tt_store_part(float *target, tt_f32 values, int count) {
+    _mm512_mask_storeu_ps(target, (1u << count) - 1, values);
+}
+
+TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
+    return _mm512_permutexvar_ps((__m512i)index, values);
+}
+
+TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+    tt_f32 low = _mm512_permutex2var_ps(values[0], (__m512i)index, values[1]);
+    tt_f32 high = _mm512_permutex2var_ps(values[2], (__m512i)index, values[3]);
+    return tt_select(_mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(32)), high, low);
+}
+
+TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
+    tt_i32 index = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    zipped[0] = _mm512_permutex2var_ps(a, (__m512i)index, b);
+    zipped[1] = _mm512_permutex2var_ps(a, (__m512i)(index + 8), b);
+}
+
+// Transposes four vectors within each 128-bit block.
+TT_INLINE void tt_transpose_blocks(tt_f32 rows[4]) {
+    tt_f32 low01 = _mm512_unpacklo_ps(rows[0], rows[1]);
+    tt_f32 high01 = _mm512_unpackhi_ps(rows[0], rows[1]);
+    tt_f32 low23 = _mm512_unpacklo_ps(rows[2], rows[3]);
+    tt_f32 high23 = _mm512_unpackhi_ps(rows[2], rows[3]);
+    rows[0] = _mm512_shuffle_ps(low01, low23, 0x44);
+    rows[1] = _mm512_shuffle_ps(low01, low23, 0xee);
+    rows[2] = _mm512_shuffle_ps(high01, high23, 0x44);
+    rows[3] = _mm512_shuffle_ps(high01, high23, 0xee);
+}
+
+TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
+    for (int i = 0; i < 16; i += 4)
+        tt_transpose_blocks(rows + i);
+    for (int i = 0; i < 4; i++) {
+        tt_f32 even01 = _mm512_shuffle_f32x4(rows[i], rows[i + 4], 0x88);
+        tt_f32 odd01 = _mm512_shuffle_f32x4(rows[i], rows[i + 4], 0xdd);
+        tt_f32 even23 = _mm512_shuffle_f32x4(rows[i + 8], rows[i + 12], 0x88);
+        tt_f32 odd23 = _mm512_shuffle_f32x4(rows[i + 8], rows[i + 12], 0xdd);
+        rows[i] = _mm512_shuffle_f32x4(even01, even23, 0x88);
+        rows[i + 4] = _mm512_shuffle_f32x4(odd01, odd23, 0x88);
+        rows[i + 8] = _mm512_shuffle_f32x4(even01, even23, 0xdd);
+        rows[i + 12] = _mm512_shuffle_f32x4(odd01, odd23, 0xdd);
+    }
+}
+
+typedef struct {
+    __m512i index;
+    int32_t window;
+} tt_picker;
+
+TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
+    __m512i index = _mm512_loadu_si512(offsets);
+    int32_t window = _mm512_reduce_min_epi32(index);
+    return (tt_picker){_mm512_sub_epi32(index, _mm512_set1_epi32(window)), window};
+}
+
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+    __m512i window = _mm512_loadu_si512(row + picker->window);
+    return (tt_i32)_mm512_maskz_permutexvar_epi8(0x1111111111111111, picker->index, window);
+}
+
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+    // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
+    __m512i lanes[4];
+    for (int i = 0; i < 4; i++) {
+        lanes[i] = _mm512_set1_epi32(tt_load_word(table + offsets[4 * i]));
+        for (int k = 1; k < 4; k++)
+            lanes[i] =
+                _mm512_mask_set1_epi32(lanes[i], 0x1111 << k, tt_load_word(table + offsets[4 * i + k]));
+    }
+    __m512i low = _mm512_mask_blend_epi64(0xcc, lanes[0], lanes[1]);
+    __m512i high = _mm512_mask_blend_epi64(0xcc, lanes[2], lanes[3]);
+    return (tt_u32)_mm512_mask_blend_epi64(0xf0, low, high);
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+                          tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++) {
+        __m512i blocks = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i])));
+        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1);
+        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2);
+        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3);
+        if (order)
+            blocks =
+                _mm512_shuffle_epi8(blocks, _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)order)));
+        rows[i] = (tt_f32)blocks;
+    }
+    tt_transpose_blocks(rows);
+    for (int i = 0; i < 4; i++)
+        words[i] = (tt_u32)rows[i];
+}

@@ -1,0 +1,43 @@
+// Unaligned loads, stores and casts, which compilers get right on every target.
+#pragma once
+
+TT_INLINE tt_f32 tt_load(const void *source) {
+    tt_f32 values;
+    memcpy(&values, source, sizeof values);
+    return values;
+}
+
+TT_INLINE void tt_store(void *target, tt_f32 values) {
+    memcpy(target, &values, sizeof values);
+}
+
+TT_INLINE tt_u32 tt_load_u32(const void *source) {
+    tt_u32 values;
+    memcpy(&values, source, sizeof values);
+    return values;
+}
+
+TT_INLINE void tt_store_u32(void *target, tt_u32 values) {
+    memcpy(target, &values, sizeof values);
+}
+
+TT_INLINE uint32_t tt_load_word(const uint8_t *source) {
+    uint32_t word;
+    memcpy(&word, source, sizeof word);
+    return word;
+}
+
+TT_INLINE tt_u32 tt_bits(tt_f32 values) {
+    return tt_load_u32(&values);
+}
+
+TT_INLINE tt_f32 tt_from_bits(tt_u32 bits) {
+    return tt_load(&bits);
+}
+
+TT_INLINE int32_t tt_lowest(const int32_t *values, int count) {
+    int32_t lowest = values[0];
+    for (int i = 1; i < count; i++)
+        lowest = TT_MIN(lowest, values[i]);
+    return lowest;
+}

@@ -1,0 +1,168 @@
+// 64-bit Arm. scalar.h says what each function means.
+#pragma once
+
+#define TT_LANES 4
+
+typedef float32x4_t tt_f32;
+typedef int32_t tt_i32 __attribute__((vector_size(16)));
+typedef uint32_t tt_u32 __attribute__((vector_size(16)));
+typedef uint32x4_t tt_mask;
+
+#include "simd/memory.h"
+
+TT_INLINE tt_f32 tt_splat(float value) {
+    return vdupq_n_f32(value);
+}
+
+TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
+    return vfmaq_f32(c, a, b);
+}
+
+TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
+    // vminq and vminnmq treat NaN and signed zeros otherwise than the other targets do.
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+}
+
+TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+
+TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
+    return vsqrtq_f32(a);
+}
+
+TT_INLINE tt_i32 tt_to_i32(tt_f32 a) {
+    return (tt_i32)vcvtnq_s32_f32(a);
+}
+
+TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
+    return vcvtq_f32_s32((int32x4_t)a);
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
+    int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
+    return (tt_i32)vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b));
+}
+
+TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_u32)vqrdmulhq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+TT_INLINE tt_f32 tt_floor(tt_f32 a) {
+    return vrndmq_f32(a);
+}
+
+TT_INLINE tt_f32 tt_round(tt_f32 a) {
+    return vrndnq_f32(a);
+}
+
+TT_INLINE tt_mask tt_less(tt_f32 a, tt_f32 b) {
+    return vcltq_f32(a, b);
+}
+
+TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
+    return vceqq_f32(a, b);
+}
+
+TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
+    return vbslq_f32(mask, yes, no);
+}
+
+TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
+    uint8x16_t bytes = (uint8x16_t)vdupq_n_u32(tt_load_word(source));
+    return (tt_i32)vqtbl1q_u8(bytes, (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));
+}
+
+TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
+    return (tt_i32)vmovl_u16((uint16x4_t)vld1_u8(source));
+}
+
+TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
+    return (tt_u32)vmovl_u8(vld1_u8(source));
+}
+
+TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
+    uint8x16_t bytes = vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)vdupq_n_u32(0x0c080400));
+    memcpy(target, &bytes, TT_LANES);
+}
+
+TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
+    vst1_u8(target, (uint8x8_t)vmovn_s32((int32x4_t)values));
+}
+
+TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
+    vst1_u8(target, (uint8x8_t)vcvt_f16_f32(values));
+}
+
+TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
+    float lanes[TT_LANES] = {0};
+    for (int i = 0; i < TT_LANES - 1; i++)
+        if (i < count)
+            memcpy(lanes + i, source + i, sizeof(float));
+    return tt_load(lanes);
+}
+
+TT_INLINE void tt_store_part(float *target, tt_f32 values, int count) {
+    for (int i = 0; i < TT_LANES - 1; i++)
+        if (i < count)
+            memcpy(target + i, &(float){values[i]}, sizeof(float));
+}
+
+TT_INLINE uint8x16_t tt_bytes_of_lanes(tt_i32 index) {
+    return (uint8x16_t)((tt_u32)index * 0x04040404 + 0x03020100);
+}
+
+TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
+    return (tt_f32)vqtbl1q_u8((uint8x16_t)values, tt_bytes_of_lanes(index));
+}
+
+TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+    uint8x16x4_t table = {
+        {(uint8x16_t)values[0], (uint8x16_t)values[1], (uint8x16_t)values[2], (uint8x16_t)values[3]}};
+    return (tt_f32)vqtbl4q_u8(table, tt_bytes_of_lanes(index));
+}
+
+TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
+    zipped[0] = vzip1q_f32(a, b);
+    zipped[1] = vzip2q_f32(a, b);
+}
+
+TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
+    tt_f32 even[2];
+    tt_f32 odd[2];
+    tt_zip(rows[0], rows[2], even);
+    tt_zip(rows[1], rows[3], odd);
+    tt_zip(even[0], odd[0], rows);
+    tt_zip(even[1], odd[1], rows + 2);
+}
+
+typedef struct {
+    uint8x16_t index;
+    int32_t window;
+} tt_picker;
+
+TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
+    int32_t window = tt_lowest(offsets, TT_LANES);
+    return (tt_picker){(uint8x16_t)((tt_load_u32(offsets) - (uint32_t)window) | 0x80808000), window};
+}
+
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+    return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), picker->index);
+}
+
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+    return (tt_u32){tt_load_word(table + offsets[0]), tt_load_word(table + offsets[1]),
+                    tt_load_word(table + offsets[2]), tt_load_word(table + offsets[3])};
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+                          tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++) {
+        uint8x16_t block = vld1q_u8(table + offsets[i]);
+        rows[i] = (tt_f32)(order ? vqtbl1q_u8(block, vld1q_u8(order)) : block);
+    }
+    tt_transpose(rows);
+    for (int i = 0; i < 4; i++)
+        words[i] = (tt_u32)rows[i];
+}

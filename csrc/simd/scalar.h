@@ -1,0 +1,160 @@
+// One lane. This header is also the specification: every other target gives the same bits in each lane.
+// Arithmetic, shifts and logic use C's own operators, which gcc and clang extend to vectors.
+#pragma once
+
+#define TT_LANES 1
+
+typedef float tt_f32;
+typedef int32_t tt_i32;
+typedef uint32_t tt_u32;
+typedef bool tt_mask;
+
+#include "simd/memory.h"
+
+TT_INLINE tt_f32 tt_splat(float value) {
+    return value;
+}
+
+TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
+    return fmaf(a, b, c);
+}
+
+// Minimum and maximum give `b` when either is NaN.
+TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
+    return a < b ? a : b;
+}
+
+TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
+    return a > b ? a : b;
+}
+
+TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
+    return sqrtf(a);
+}
+
+TT_INLINE tt_f32 tt_floor(tt_f32 a) {
+    return floorf(a);
+}
+
+// Halves go to the even neighbour, here and in tt_to_i32.
+TT_INLINE tt_f32 tt_round(tt_f32 a) {
+    return rintf(a);
+}
+
+// The value must fit.
+TT_INLINE tt_i32 tt_to_i32(tt_f32 a) {
+    return (tt_i32)lrintf(a);
+}
+
+TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
+    return (tt_f32)a;
+}
+
+TT_INLINE tt_mask tt_less(tt_f32 a, tt_f32 b) {
+    return a < b;
+}
+
+TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
+    return a == b;
+}
+
+TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
+    return mask ? yes : no;
+}
+
+// A lane is a pair of 16-bit values below 2^15. Gives their dot product.
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
+    return (tt_i32)((a & 0xffff) * (b & 0xffff) + (a >> 16) * (b >> 16));
+}
+
+// Multiplies such pairs as fractions of 2^15, rounding halves up.
+TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
+    uint32_t low = ((a & 0xffff) * (b & 0xffff) + 0x4000) >> 15;
+    uint32_t high = ((a >> 16) * (b >> 16) + 0x4000) >> 15;
+    return low | high << 16;
+}
+
+TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
+    return *source;
+}
+
+TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
+    return source[0] | source[1] << 8;
+}
+
+// Widens two bytes a lane to a pair of 16-bit values.
+TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
+    return source[0] | (uint32_t)source[1] << 16;
+}
+
+// The values must fit.
+TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
+    *target = (uint8_t)values;
+}
+
+TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
+    memcpy(target, &(uint16_t){(uint16_t)values}, 2);
+}
+
+TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
+    tt_store_u16(target, tt_half_from_float(values));
+}
+
+// The first `count` lanes, fewer than all; the others load as zero.
+TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
+    return count ? tt_load(source) : 0;
+}
+
+TT_INLINE void tt_store_part(float *target, tt_f32 values, int count) {
+    if (count)
+        tt_store(target, values);
+}
+
+// Lane i takes lane index[i] of `values`.
+TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
+    (void)index;
+    return values;
+}
+
+// The same over four vectors laid end to end.
+TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+    return values[index];
+}
+
+// Lays the lanes of `a` and `b` alternately across two vectors.
+TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
+    zipped[0] = a;
+    zipped[1] = b;
+}
+
+TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
+    (void)rows;
+}
+
+// A recipe for loading the bytes at given offsets. Neighbouring offsets differ by at most four.
+typedef struct {
+    int32_t offset;
+} tt_picker;
+
+TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
+    return (tt_picker){offsets[0]};
+}
+
+// May read up to 64 bytes from the lowest offset.
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+    return row[picker->offset];
+}
+
+// The four bytes at each offset.
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+    return tt_load_word(table + offsets[0]);
+}
+
+// The 16 bytes at each offset, put in `order` unless that is null, as four vectors of words.
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+                          tt_u32 words[4]) {
+    uint8_t bytes[16];
+    for (int i = 0; i < 16; i++)
+        bytes[i] = table[offsets[0] + (order ? order[i] : i)];
+    memcpy(words, bytes, sizeof bytes);
+}

@@ -1,0 +1,58 @@
+// Steps that change the units or the precision of values.
+#include "steps/step.h"
+
+// Arguments: each channel's gain, then each one's bias.
+static void scale(tt_call *call) {
+    const float *gain = tt_per_channel(call);
+    tt_image_scale(call->sample, (tt_scaling){gain, tt_per_channel(call)});
+}
+
+// The same for each column of a sample with one row.
+static void scale_columns(tt_call *call) {
+    tt_sample *sample = call->sample;
+    int width = sample->image.width;
+    if (sample->image.height != 1)
+        tt_fail(sample, TT_BAD_PROGRAM, 0);
+    const float *gain = call->step->float_arguments + tt_take_arguments(call, 2 * width);
+    tt_image_add_effect(sample, sample->kernels->scale_columns)->scaling = (tt_scaling){gain, gain + width};
+}
+
+// A first step for sources that floats do not hold exactly, where the mean may be most of a value.
+// Arguments: how many equal parts the sample has; each part's gain, then each one's bias.
+static void scale_original(tt_call *call) {
+    tt_sample *sample = call->sample;
+    const tt_view *view = &sample->image.view;
+    ptrdiff_t count = (ptrdiff_t)view->channels * view->height * view->width;
+    int parts = tt_argument(call);
+    const double *gain = call->step->arguments + tt_take_arguments(call, 2 * parts);
+    if (!sample->original)
+        tt_fail(sample, TT_BAD_PROGRAM, 0);
+    double *values = tt_reserve(sample, TT_SLOT_TOTALS, count * sizeof(double));
+    sample->kernels->convert(sample->original, sample->original_dtype, values, TT_DOUBLE, count);
+    for (ptrdiff_t part = 0, length = count / parts; part < parts; part++)
+        for (ptrdiff_t i = part * length; i < (part + 1) * length; i++)
+            values[i] = values[i] * gain[part] + gain[parts + part];
+    sample->kernels->convert(values, TT_DOUBLE, sample->scratch->slots[TT_SLOT_CONVERTED].data, TT_FLOAT,
+                             count);
+}
+
+// Arguments: the lowest and the highest whole number.
+static void round_values(tt_call *call) {
+    tt_sample *sample = call->sample;
+    float lowest = tt_argument(call);
+    float highest = tt_argument(call);
+    if (sample->image.is_bytes && lowest <= 0 && highest >= 255)
+        return;
+    tt_effect *effect = tt_image_add_effect(sample, sample->kernels->round);
+    effect->offset = lowest;
+    effect->limit = highest;
+    sample->image.is_bytes = lowest >= 0 && highest <= 255;
+}
+
+const tt_step_kind tt_value_steps[] = {
+    {"scale", scale},
+    {"scale_columns", scale_columns},
+    {"scale_original", scale_original},
+    {"round", round_values},
+    {NULL, NULL},
+};
