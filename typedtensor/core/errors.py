@@ -1,11 +1,5 @@
 """The library's errors."""
 
-from typedtensor.shapes.errors import DTypeError, ShapeError
+from typedtensor.shapes.errors import DataError, DTypeError, ShapeError
 
 __all__ = ["DTypeError", "DataError", "ShapeError"]
-
-
-class DataError(ValueError):
-    """A file or a sample is damaged, or is not what it was said to be."""
-
-    __module__ = "typedtensor"

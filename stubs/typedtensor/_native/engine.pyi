@@ -1,0 +1,96 @@
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Final, Protocol, Self, TypeAlias, final, type_check_only
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# Row k of a batch is at position (start + k * stride) % length: (start, stride, size, valid).
+_Span: TypeAlias = tuple[int, int, int, int]
+_Allocate: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
+_Rows: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None, NDArray[np.int64], int]
+
+MAX_SIDE: Final[int]
+
+@type_check_only
+class _Operation(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def arguments(self) -> Sequence[float]: ...
+    @property
+    def children(self) -> Sequence[_Operation]: ...
+    @property
+    def probability(self) -> float: ...
+
+def supported_targets() -> tuple[str, ...]: ...
+def current_target() -> str: ...
+def select_target(name: str) -> None: ...
+def uniform(count: int, seed: int, epoch: int = 0) -> NDArray[np.float64]: ...
+def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]: ...
+def invert(matrices: NDArray[Any], count: int) -> NDArray[np.float64]: ...
+def run(
+    array: NDArray[Any],
+    program: Program | None,
+    out: NDArray[Any] | None,
+    threads: int,
+    indices: ArrayLike | None = None,
+    matrices: ArrayLike | None = None,
+) -> NDArray[Any]: ...
+
+@final
+class Order:
+    def __new__(
+        cls,
+        length: int,
+        seed: int = 0,
+        epoch: int = 0,
+        shuffle: bool = False,
+        indices: ArrayLike | None = None,
+        rows: ArrayLike | None = None,
+    ) -> Self: ...
+    def take(self, span: _Span) -> NDArray[np.int64]: ...
+
+@final
+class Program:
+    def __new__(
+        cls,
+        operations: Sequence[_Operation],
+        streams: Iterable[int],
+        source_dtype: np.dtype[Any],
+        source_size: tuple[int, int, int],
+        dtype: np.dtype[Any],
+        size: tuple[int, int, int],
+        shape: tuple[int, ...],
+        channels_last: bool = False,
+    ) -> Self: ...
+    @property
+    def source_dtype(self) -> np.dtype[Any]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+@final
+class Pipeline:
+    def __new__(
+        cls,
+        inputs: NDArray[Any],
+        input_program: Program | None,
+        targets: NDArray[Any] | None = None,
+        target_program: Program | None = None,
+        is_collated: bool = False,
+    ) -> Self: ...
+    def batch(self, order: Order, span: _Span, threads: int, allocate: _Allocate | None = None) -> _Rows: ...
+    def stream(
+        self,
+        order: Order,
+        runs: Iterable[tuple[_Span, int, int]],
+        threads: int,
+        allocate: _Allocate | None = None,
+    ) -> Stream: ...
+
+@final
+class Stream:
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> _Rows: ...
+    def close(self) -> None: ...

@@ -1,0 +1,36 @@
+# cython: language_level=3, auto_pickle=False
+"""Runs programs of steps over arrays. It is one module, in parts, so that the C is linked once."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.ref cimport Py_INCREF
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs, isfinite
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from typedtensor._native.csrc cimport *
+
+import math
+import os
+
+import numpy as np
+
+from typedtensor.shapes.errors import DataError
+
+cnp.import_array()
+
+MAX_SIDE = TT_MAX_SIDE
+
+include "targets.pxi"
+include "pool.pxi"
+include "matrices.pxi"
+include "order.pxi"
+include "program.pxi"
+include "pipeline.pxi"
+include "stream.pxi"

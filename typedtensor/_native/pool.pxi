@@ -1,0 +1,108 @@
+# Result memory. A block returns to its pool only when the last array that uses it dies.
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_NewFromDescr(
+        type subtype, cnp.dtype dtype, int rank, const cnp.npy_intp *shape, const cnp.npy_intp *strides,
+        void *data, int flags, void *prototype,
+    )
+
+cdef enum:
+    POOL_BLOCKS = 8
+    # malloc keeps blocks smaller than this mapped, so pooling them saves nothing.
+    SMALLEST_POOLED = 32768
+
+
+cdef struct Block:
+    void *data
+    size_t size
+
+
+@cython.final
+cdef class Pool:
+    """Keeps the blocks most recently returned, as fresh ones fault in page by page."""
+
+    cdef Block blocks[POOL_BLOCKS]  # oldest first
+    cdef int count
+    cdef size_t size, capacity
+
+    def __cinit__(self, size_t capacity):
+        self.capacity = capacity
+
+    def __dealloc__(self):
+        while self.count:
+            free(self.remove(0))
+
+    cdef void *remove(self, int place) noexcept:
+        cdef Block block = self.blocks[place]
+        self.count -= 1
+        self.size -= block.size
+        for i in range(place, self.count):
+            self.blocks[i] = self.blocks[i + 1]
+        return block.data
+
+    cdef void *take(self, size_t size) except NULL:
+        cdef int place
+        for place in range(self.count - 1, -1, -1):
+            if self.blocks[place].size == size:
+                return self.remove(place)
+        cdef void *data = tt_allocate(size)
+        if not data:
+            raise MemoryError(f"cannot allocate {size:,} bytes for a result")
+        return data
+
+    cdef void give(self, Block block) noexcept:
+        if not SMALLEST_POOLED <= block.size <= self.capacity:
+            free(block.data)
+            return
+        while self.count == POOL_BLOCKS or block.size > self.capacity - self.size:
+            free(self.remove(0))
+        self.blocks[self.count] = block
+        self.count += 1
+        self.size += block.size
+
+    cdef cnp.ndarray array(self, cnp.npy_intp rows, tuple shape, cnp.dtype dtype, size_t row_size):
+        cdef cnp.npy_intp lengths[64]
+        if len(shape) >= 64:
+            raise ValueError("a batch has at most 64 axes")
+        if row_size and <size_t>rows > (<size_t>1 << 62) // row_size:
+            raise MemoryError(f"cannot allocate {rows:,} rows of {row_size:,} bytes for a result")
+        lengths[0] = rows
+        for axis in range(len(shape)):
+            lengths[axis + 1] = shape[axis]
+        cdef Lease lease = Lease.__new__(Lease)
+        lease.block = Block(self.take(rows * row_size), rows * row_size)
+        lease.pool = self
+        Py_INCREF(dtype)  # the new array takes this reference
+        cdef cnp.ndarray result = PyArray_NewFromDescr(
+            cnp.ndarray, dtype, len(shape) + 1, lengths, NULL, lease.block.data, cnp.NPY_ARRAY_CARRAY, NULL
+        )
+        cnp.set_array_base(result, lease)
+        return result
+
+
+@cython.final
+@cython.no_gc
+cdef class Lease:
+    """The base of a pooled array."""
+
+    cdef Pool pool
+    cdef Block block
+
+    def __dealloc__(self):
+        if self.pool is not None:
+            self.pool.give(self.block)
+
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        # NumPy asks for this before it lets a read-only array be made writable again.
+        PyBuffer_FillInfo(view, self, self.block.data, self.block.size, 0, flags)
+
+
+# For results that no loader is making.
+cdef Pool shared_pool = Pool(256 << 20)
+
+
+def empty(tuple shape not None, cnp.dtype dtype not None):
+    """Like numpy.empty, but 64-byte aligned and pooled."""
+    if not shape:
+        return empty((1,), dtype).reshape(())
+    return shared_pool.array(shape[0], shape[1:], dtype, math.prod(shape[1:]) * dtype.itemsize)

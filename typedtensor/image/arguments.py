@@ -1,0 +1,76 @@
+"""Checks of the settings that kernel functions and steps share. `owner` is the name that errors start with."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from typedtensor._native.engine import MAX_SIDE
+from typedtensor.core.errors import ShapeError
+from typedtensor.core.tensor import Tensor
+
+Size: TypeAlias = int | Sequence[int]
+PerChannel: TypeAlias = float | Sequence[float] | NDArray[Any] | Tensor[Any, Any]
+Padding: TypeAlias = Literal["constant", "edge", "reflect"]
+Interpolation: TypeAlias = Literal["bilinear", "nearest"]
+
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+def whole_number(owner: str, name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{owner}: {name} is {value!r}, expected a whole number")
+    if not low <= value <= high:
+        raise ValueError(f"{owner}: {name} is {value}, expected {low} to {high}")
+    return operator.index(value)
+
+
+def size_pair(owner: str, size: Size, name: str = "size") -> tuple[int, int]:
+    """(height, width), from that or from the side of a square."""
+    sides = tuple(size) if isinstance(size, Sequence) or np.ndim(size) else (size, size)  # type: ignore[arg-type]
+    if len(sides) != 2:
+        raise ShapeError(f"{owner}: {name} is {size!r}, expected a side or (height, width)")
+    return whole_number(owner, name, sides[0], 1, MAX_SIDE), whole_number(owner, name, sides[1], 1, MAX_SIDE)
+
+
+def check_sides(owner: str, channels: int, height: int, width: int) -> None:
+    if channels < 1 or not (1 <= height <= MAX_SIDE and 1 <= width <= MAX_SIDE):
+        raise ShapeError(
+            f"{owner}: images are {(channels, height, width)}, "
+            f"expected at least one channel and sides from 1 to {MAX_SIDE}"
+        )
+
+
+def choice(owner: str, name: str, value: object, options: tuple[str, ...]) -> int:
+    """The value's place among the options."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{owner}: {name} is {value!r}, expected {' or '.join(map(repr, options))}")
+    return options.index(value)
+
+
+def numbers(owner: str, name: str, value: Any) -> tuple[float, ...]:
+    """One number or a flat list of them, each within what a float32 holds."""
+    if isinstance(value, int | float):
+        values: tuple[float, ...] = (float(value),)
+    else:
+        array = np.asarray(value)
+        if array.dtype.kind not in "biufV" or array.size == 0 or array.size != max(array.shape, default=1):
+            raise TypeError(f"{owner}: {name} is {value!r}, expected a number or a list of numbers")
+        values = tuple(array.astype(np.float64).ravel().tolist())
+    for number in values:
+        if not math.fabs(number) <= _LARGEST_FLOAT:
+            raise ValueError(f"{owner}: {name} is {value!r}, expected finite numbers that fit a float32")
+    return values
+
+
+def per_channel(owner: str, name: str, values: tuple[float, ...], channels: int) -> tuple[float, ...]:
+    if len(values) == 1:
+        return values * channels
+    if len(values) != channels:
+        raise ShapeError(
+            f"{owner}: {name} has {len(values)} values, expected 1 or one for each of {channels} channels"
+        )
+    return values

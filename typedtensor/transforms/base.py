@@ -1,0 +1,82 @@
+"""What every step and every transform has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from typedtensor.image.operations import NOTHING, Operation
+from typedtensor.transforms.ranges import number
+from typedtensor.transforms.spec import Spec
+
+
+class Step(ABC):
+    """A frozen description of one thing that happens to every sample."""
+
+    @property
+    def name(self) -> str:
+        """What errors call it."""
+        return type(self).__name__
+
+    @property
+    def is_random(self) -> bool:
+        return False
+
+    @property
+    def is_geometric(self) -> bool:
+        """Whether it moves pixels, so that a mask must follow."""
+        return False
+
+    @abstractmethod
+    def describe(self, spec: Spec) -> Spec:
+        """The inputs after this step. Refuses inputs that it cannot take."""
+
+    def describe_targets(self, targets: Spec | None) -> Spec | None:
+        """The same for targets other than masks."""
+        return targets
+
+    def lower(self, spec: Spec) -> Operation:
+        """The native form, for inputs of a known size that `describe` has accepted, or for their masks."""
+        return NOTHING
+
+    def lower_targets(self, targets: Spec, inputs: Spec) -> tuple[Operation, ...]:
+        return ()
+
+
+@dataclass(frozen=True)
+class Transform(Step):
+    """A step that keeps a sample's type, and is applied to each with probability `p`."""
+
+    p: float = field(default=1.0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        number(self.name, "p", self.p, 0, 1)
+        self.check_settings()
+
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    def check_settings(self) -> object:
+        """Refuses settings that suit no image, by working out what they mean."""
+        return None
+
+    @abstractmethod
+    def operation(self, spec: Spec) -> Operation:
+        """The native form when it is applied. Refuses images that the settings do not suit."""
+
+    def describe(self, spec: Spec) -> Spec:
+        spec.require_pixels(self.name)
+        self.operation(spec)
+        return spec
+
+    def lower(self, spec: Spec) -> Operation:
+        if spec.is_mask and not self.is_geometric:
+            return NOTHING
+        return self.operation(spec)._replace(probability=self.p)
+
+
+class GeometricTransform(Transform):
+    """A transform that masks follow."""
+
+    @property
+    def is_geometric(self) -> bool:
+        return True

@@ -1,0 +1,87 @@
+"""Batches from items that were fetched one by one."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from typedtensor._native.engine import Order, empty
+from typedtensor.core.errors import DataError, ShapeError
+from typedtensor.transforms.spec import Spec
+
+if TYPE_CHECKING:
+    from typedtensor.transforms.steps import Steps
+
+# (start, stride, size, valid): row k is at position start + k * stride, and is padding from `valid` on.
+Span: TypeAlias = tuple[int, int, int, int]
+Allocate: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
+_Items: TypeAlias = Sequence[NDArray[Any]] | NDArray[Any]
+
+
+def collate(
+    steps: "Steps",
+    inputs: _Items,
+    targets: _Items | None,
+    order: Order,
+    span: Span,
+    threads: int,
+    allocate: Allocate | None,
+) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    indices = order.take(span).tolist()
+    variants = [_steps_for(steps, item, index) for item, index in zip(inputs, indices, strict=True)]
+    if targets is not None:
+        for variant, target, index in zip(variants, targets, indices, strict=True):
+            _check("target", target, variant.source[1], index)
+    if all(item.shape == inputs[0].shape for item in inputs):
+        steps, stacked = variants[0], np.stack(list(inputs))
+    elif steps.mixes:
+        stacked = _one_by_one(
+            [each.split_at_mix()[0] for each in variants], inputs, None, order, span, empty
+        )[0]
+        steps = variants[0].split_at_mix()[1]
+    else:
+        return _one_by_one(variants, inputs, targets, order, span, allocate or empty)
+    pipeline = steps.bind(stacked, None if targets is None else np.asarray(targets), is_collated=True)
+    return pipeline.batch(order, span, threads, allocate)[:2]
+
+
+def _check(role: str, item: NDArray[Any], spec: Spec | None, index: int, reason: str = "") -> None:
+    if spec is None or item.dtype != spec.dtype or item.shape != spec.shape:
+        raise DataError(f"item {index}: its {role} is {item.dtype} {item.shape}, expected {spec}{reason}")
+
+
+def _steps_for(steps: "Steps", item: NDArray[Any], index: int) -> "Steps":
+    """The steps for this item's size, provided that they bring it to the same result as the others."""
+    source = steps.source[0]
+    reason = ", as the first item's is"
+    if source.is_image and item.ndim == 3 and (item.dtype, item.shape[0]) == (source.dtype, source.channels):
+        try:
+            variant = steps.for_shape(item.shape)
+        except ShapeError as error:
+            raise DataError(f"item {index}: {error}") from None
+        if variant.inputs.size == steps.inputs.size:
+            return variant
+        reason += "; .resize(size) or a crop brings images to one size"
+    _check("input", item, source, index, reason)
+    return steps
+
+
+def _one_by_one(
+    variants: "list[Steps]",
+    inputs: _Items,
+    targets: _Items | None,
+    order: Order,
+    span: Span,
+    allocate: Allocate,
+) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    start, stride, size, _ = span
+    specs = [variants[0].inputs, None if targets is None else variants[0].targets]
+    results = [allocate((size, *spec.shape), spec.dtype) for spec in specs if spec is not None]
+    for row, steps in enumerate(variants):
+        pipeline = steps.bind(
+            inputs[row][None], None if targets is None else targets[row][None], is_collated=True
+        )
+        places = iter([result[row : row + 1] for result in results])
+        pipeline.batch(order, (start + row * stride, 1, 1, 1), 1, lambda *_: next(places))  # noqa: B023
+    return results[0], results[1] if len(results) > 1 else None
