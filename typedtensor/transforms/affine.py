@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -63,14 +63,14 @@ class _Parametric(AffineWarp):
         )
 
     def _shifts(self, translate: AxisRanges) -> list[Interval]:
-        axes = list(translate) if isinstance(translate, Sequence | np.ndarray) else [translate, translate]
+        axes: list[Any] = list(translate) if isinstance(translate, Sequence | np.ndarray) else [translate, translate]
         if len(axes) != 2:
             raise ValueError(
                 f"{self.name}: translate is {translate!r}, expected a number, or one for x and y"
             )
         # A reach is never negative, so this pair can only be a range.
         if np.ndim(axes[0]) == 0 and numbers(self.name, "translate", axes[0])[0] < 0:
-            axes = [translate, translate]  # type: ignore[list-item]
+            axes = [translate, translate]
         return [
             interval(self.name, "translate (a share of the side)", axis, -1, 1, centre=0) for axis in axes
         ]
