@@ -1,0 +1,225 @@
+"""A source that fetches its samples one at a time from any indexable object."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from typedtensor._native.engine import Order
+from typedtensor.core import DataError, ShapeError
+from typedtensor.data.arguments import Array, Indices, as_array
+from typedtensor.data.layouts import checked_layout, planar, plausible_layouts
+from typedtensor.data.masks import as_masks, choose_fill
+from typedtensor.data.plan import Run, Span, spans_of
+from typedtensor.data.sources import Allocate, Pass, RawBatch, Source
+from typedtensor.data.workers import Task, Workers, refuse_if_forked
+from typedtensor.transforms.shaping import CenterCrop, RandomCrop, RandomResizedCrop, Resize
+from typedtensor.transforms.spec import Spec
+from typedtensor.transforms.steps import Steps
+
+Sample = tuple[Array, Array | None]
+
+_MASKS_INSPECTED = 64
+_SIZING_STEPS = (Resize, CenterCrop, RandomCrop, RandomResizedCrop)
+
+
+class ItemSource(Source):
+    """Items are inputs or (input, target) pairs. The first one sets the dtypes and shapes of all."""
+
+    def __init__(
+        self, items: Any, layout: str | None, masks: Any, mask_fill: int | None, max_value: float | None
+    ) -> None:
+        if not (hasattr(items, "__len__") and hasattr(items, "__getitem__")):
+            raise TypeError(f"from_items() needs __len__ and __getitem__; {type(items).__name__} lacks one")
+        self._items = items
+        self._stored = len(items)
+        self._layout = None if layout is None else checked_layout(layout)
+        self._masks = None if masks is False else masks
+        self.max_value = max_value
+        if not self._stored:
+            raise ValueError("from_items(): the source is empty, so its dtypes and shapes are unknown")
+        if self._masks is None and mask_fill is not None:
+            raise ValueError("mask_fill= needs masks=")
+        if self._masks is not None and masks is not True and len(masks) != self._stored:
+            raise ShapeError(f"there are {self._stored} items but {len(masks)} masks")
+        inputs, target = self._fetch(0, is_first=True)
+        self._inputs = Spec.of(inputs.dtype, inputs.shape, max_value)
+        self._targets = None if target is None else Spec.of(target.dtype, target.shape)
+        if self._masks is not None:
+            spread = range(0, self._stored, -(-self._stored // _MASKS_INSPECTED))
+            self.mask_fill = choose_fill(mask_fill, (np.asarray(self._fetch(row)[1]) for row in spread))
+
+    def __str__(self) -> str:
+        return f"items of a {type(self._items).__name__}"
+
+    def steps(self, items: Sequence[Any] = ()) -> Steps:
+        inputs, targets = self._inputs, self._targets
+        # Without a resize or crop all items must be the size of the first, which later steps may rely on.
+        if len(inputs.shape) == 3 and any(isinstance(step, _SIZING_STEPS) for step in items):
+            inputs = inputs._replace(shape=(inputs.shape[0], None, None))
+            if targets is not None and self.mask_fill is not None:
+                targets = targets._replace(shape=(None, None))
+        return Steps(inputs, targets, mask_fill=self.mask_fill).then(*items)
+
+    def all_targets(self) -> Array | None:
+        if self._targets is None:
+            return None
+        rows = range(self._stored) if self.rows is None else self.rows.tolist()
+        return np.array([self._fetch(row)[1] for row in rows], self._targets.dtype)
+
+    def read(self, steps: Steps, walk: Pass, span: Span, threads: int, allocate: Allocate | None) -> RawBatch:
+        if span.size > 1 and threads > 1:
+            return next(self.stream(steps, walk, [Run(span, 1, 0)], threads, allocate))
+        order = walk.order()
+        samples = self._fetch_all(order.take(span), threading.Event())
+        return _collate(steps, samples, order, span, allocate)
+
+    def stream(
+        self, steps: Steps, walk: Pass, runs: list[Run], threads: int, allocate: Allocate | None
+    ) -> Iterator[RawBatch]:
+        if threads > 1:
+            return _Prefetcher(self, steps, walk.order(), runs, threads, allocate)
+        return (self.read(steps, walk, span, 1, allocate) for span in spans_of(runs))
+
+    def _fetch_all(self, indices: Indices, stopping: threading.Event) -> list[Sample]:
+        rows = indices if self.rows is None else self.rows[indices]
+        samples = []
+        for index, row in zip(indices.tolist(), rows.tolist(), strict=True):
+            if stopping.is_set():
+                raise RuntimeError("the loader's threads have stopped")
+            samples.append(self._fetch(row, index))
+        return samples
+
+    def _fetch(self, row: int, index: int | None = None, is_first: bool = False) -> Sample:
+        where = f"item {row}" if index in (None, row) else f"item {row} (sample {index} of the subset)"
+        try:
+            sample = self._convert(self._items[row], row, is_first)
+        except StopIteration as error:  # It would pass for the end of the epoch.
+            raise RuntimeError(f"the source raised StopIteration for {where}") from error
+        except Exception as error:
+            error.add_note(f"while fetching {where} of a {type(self._items).__name__}")
+            raise
+        if not is_first and (sample[1] is None) != (self._targets is None):
+            raise DataError(f"{where} has {'no' if sample[1] is None else 'a'} target, unlike item 0")
+        return sample
+
+    def _convert(self, item: Any, row: int, is_first: bool) -> Sample:
+        inputs, target = _split(item)
+        if _is_picture(inputs):
+            array = _pixels(inputs)
+        else:
+            array = as_array(inputs, "the input")
+            if is_first and self._layout is None:
+                self._layout = _infer_layout(array)
+            if self._layout is not None:
+                array = planar(array[None], self._layout)[0]
+        if self._masks is None:
+            return array, None if target is None else as_array(target, "the target")
+        if (target is None) == (self._masks is True):
+            raise ValueError("pass masks=True for items that are (image, mask), or masks= for images alone")
+        mask = as_array(target if self._masks is True else self._masks[row], "the mask")
+        return array, as_masks(mask[None], (1, *array.shape))[0]
+
+
+class _Prefetcher:
+    """Spreads each batch's items over the threads, and collates them on one more."""
+
+    def __init__(
+        self,
+        source: ItemSource,
+        steps: Steps,
+        order: Order,
+        runs: list[Run],
+        threads: int,
+        allocate: Allocate | None,
+    ) -> None:
+        stopping = threading.Event()
+        self._owner = os.getpid()
+        self._fetch = partial(source._fetch_all, stopping=stopping)
+        self._finish = partial(_finish, steps, order, allocate)
+        self._order = order
+        self._spans = spans_of(runs)
+        self._threads = threads
+        self._collator = Workers(1, stopping)
+        self._fetchers = Workers(threads, stopping)
+        depth = max(2, 2 * threads // runs[0].span.size)
+        self._pending = deque(map(self._submit, islice(self._spans, depth)))
+
+    def _submit(self, span: Span) -> Task[RawBatch]:
+        shares = np.array_split(self._order.take(span), min(self._threads, span.size))
+        parts = [self._fetchers.submit(partial(self._fetch, share)) for share in shares]
+        return self._collator.submit(partial(self._finish, span, parts))
+
+    def __iter__(self) -> Iterator[RawBatch]:
+        return self
+
+    def __next__(self) -> RawBatch:
+        refuse_if_forked(self._owner)
+        if not self._pending:
+            raise StopIteration
+        self._pending.extend(map(self._submit, islice(self._spans, 1)))
+        try:
+            batch = self._pending.popleft().result()
+        except BaseException:
+            self._close()  # The traceback would keep the threads alive.
+            raise
+        if not self._pending:
+            self._close()
+        return batch
+
+    def _close(self) -> None:
+        self._pending.clear()
+        self._fetchers.close()
+        self._collator.close()
+
+
+def _finish(
+    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[Task[list[Sample]]]
+) -> RawBatch:
+    return _collate(steps, [sample for part in parts for sample in part.result()], order, span, allocate)
+
+
+def _collate(
+    steps: Steps, samples: list[Sample], order: Order, span: Span, allocate: Allocate | None
+) -> RawBatch:
+    inputs = [sample[0] for sample in samples]
+    targets = [sample[1] for sample in samples if sample[1] is not None] or None
+    return *steps.collate(inputs, targets, order, span, 1, allocate), order.take(span), span.valid
+
+
+def _split(item: Any) -> tuple[Any, Any]:
+    """An item's input and target. A list of plain numbers is one input."""
+    is_pair = isinstance(item, tuple) or (
+        isinstance(item, list) and len(item) == 2 and not isinstance(item[0], int | float)
+    )
+    if isinstance(item, Mapping) or (is_pair and len(item) not in (1, 2)):
+        raise DataError(
+            f"an item is a {type(item).__name__} of {len(item)} values, expected an input or an "
+            "(input, target) pair; wrap the source so that __getitem__ returns one of those"
+        )
+    return (*item, None)[:2] if is_pair else (item, None)
+
+
+def _is_picture(value: Any) -> bool:
+    pillow = sys.modules.get("PIL.Image")
+    return pillow is not None and isinstance(value, pillow.Image)
+
+
+def _pixels(picture: Any) -> Array:
+    """A Pillow image as (C, H, W), with palettes and other colour spaces resolved to RGB."""
+    if picture.mode not in ("L", "LA", "RGB", "RGBA", "F") and not picture.mode.startswith("I"):
+        picture = picture.convert("L" if picture.mode == "1" else "RGB")
+    array = as_array(picture, "the image")
+    return array[None] if array.ndim == 2 else array.transpose(2, 0, 1)
+
+
+def _infer_layout(array: Array) -> str | None:
+    """Arrays count as images only if they hold whole pixel levels and have one plausible layout."""
+    layouts = plausible_layouts((1, *array.shape))
+    return layouts[0] if array.dtype in (np.uint8, np.uint16) and len(layouts) == 1 else None

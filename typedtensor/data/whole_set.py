@@ -1,0 +1,122 @@
+"""Work that reads every sample: statistics, a summary, and a mapped copy."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from typedtensor.core import DataError
+from typedtensor.core.dtypes import from_numpy
+from typedtensor.data.arguments import Array
+from typedtensor.data.chain import BatchFunction
+from typedtensor.data.feed import Feed
+from typedtensor.data.sources import ArraySource
+from typedtensor.data.splitting import class_labels, has_class_labels
+from typedtensor.transforms.spec import Spec
+from typedtensor.transforms.values import ChannelsLast, Flatten
+
+_VALUES_PER_CHUNK = 1 << 17
+_CLASSES_LISTED = 20
+
+
+class Stats(NamedTuple):
+    """One mean and one population standard deviation for each channel: `ds.normalize(*ds.stats())`."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+class Summary(str):
+    """Text that a prompt or notebook shows without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def stats(feed: Feed, seed: int) -> Stats:
+    first = feed.sample(0, 1, seed)[0]
+    axis = _channel_axis(feed, first.ndim)
+    channels = 1 if axis is None else first.shape[axis]
+    count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
+    for inputs, *_ in feed.in_order(max(2, _VALUES_PER_CHUNK // max(1, first.size)), seed):
+        planes = inputs if axis is None else np.moveaxis(inputs, axis, 0)
+        values = planes.astype(np.float64, order="C").reshape(channels, -1)
+        # Chan's update. A plain sum of squares would cancel where the mean dwarfs the spread.
+        added, centre = values.shape[1], values.mean(axis=1)
+        values -= centre[:, None]
+        squares += np.einsum("ij,ij->i", values, values) + (centre - mean) ** 2 * (
+            count * added / (count + added)
+        )
+        count += added
+        mean += (centre - mean) * (added / count)
+    scale = np.iinfo(first.dtype).max if first.dtype in (np.uint8, np.uint16) else 1
+    return Stats(tuple((mean / scale).tolist()), tuple((np.sqrt(squares / count) / scale).tolist()))
+
+
+def _channel_axis(feed: Feed, ndim: int) -> int | None:
+    """The axis of a batch that `normalize` and `standardize` take one value for, if any."""
+    items = [*feed.steps.items, *(item for stage in feed.chain.stages for item in stage.items)]
+    if ndim < 2 or any(isinstance(step, Flatten) for step in items):
+        return None
+    return -1 if any(isinstance(step, ChannelsLast) for step in items) else 1
+
+
+def describe(spec: Spec | None) -> str:
+    return "None" if spec is None else f"{from_numpy(spec.dtype)!r} {spec.shape}".replace("None", "?")
+
+
+def summary(feed: Feed, classes: Sequence[str] | None) -> Summary:
+    source, stored = feed.source, feed.source.steps()
+    targets = "targets" if source.mask_fill is None else f"masks (fill {source.mask_fill})"
+    lines = [f"{len(source)} samples from {source}", f"inputs: {describe(stored.inputs)}"]
+    lines.append(f"{targets}: {describe(stored.targets)}")
+    steps: list[Any] = list(feed.steps.items)
+    for function, items in feed.chain.stages:
+        steps += [f"map_batches({function})", *items]
+    if steps:
+        lines += ["steps:", *(f"  {step}" for step in steps)]
+    if steps and not feed.chain.stages:
+        lines.append(f"after the steps: {describe(feed.steps.inputs)}, {describe(feed.steps.targets)}")
+    # Counting the classes of items would fetch them all.
+    if isinstance(source, ArraySource) and has_class_labels(source):
+        lines += _class_lines(class_labels(source, "summary()"), classes or ())
+    elif classes:
+        lines.append(f"{len(classes)} classes")
+    return Summary("\n".join(lines))
+
+
+def _class_lines(labels: Array, names: Sequence[str]) -> list[str]:
+    found, sizes = np.unique(labels, return_counts=True)
+    counts = dict.fromkeys(range(len(names)), 0) | dict(zip(found.tolist(), sizes.tolist(), strict=True))
+    lines = [f"{len(counts)} classes:"]
+    for label in sorted(counts)[:_CLASSES_LISTED]:
+        name = f" {names[label]}" if 0 <= label < len(names) else ""
+        lines.append(f"  {label}{name}: {counts[label]}")
+    if len(counts) > _CLASSES_LISTED:
+        lines.append(f"  ... from {min(counts.values())} to {max(counts.values())} samples a class")
+    return lines
+
+
+def materialize(feed: Feed, function: BatchFunction, size: int, seed: int) -> tuple[Array, Array | None]:
+    """The function's results for every sample, in new arrays."""
+    length = len(feed.source)
+    if not length:
+        raise ValueError("map(): the dataset is empty, so the results' dtypes and shapes are unknown")
+    stored: list[Any] = []
+    for number, raw in enumerate(feed.in_order(size, seed)):
+        parts = function(raw)
+        if not stored:
+            stored = [x if x is None else np.empty((length, *x.shape[1:]), x.dtype) for x in parts]
+        for array, part in zip(stored, parts, strict=True):
+            if _kind(part) != _kind(array):
+                raise DataError(
+                    f"map(): {function} returned {_kind(part)} for the batch that starts at sample "
+                    f"{number * size}, after {_kind(array)} for the first"
+                )
+            if part is not None:
+                array[number * size : (number + 1) * size] = part
+    return stored[0], stored[1]
+
+
+def _kind(rows: Array | None) -> str:
+    return describe(None if rows is None else Spec.of(rows.dtype, rows.shape[1:]))
