@@ -7,9 +7,8 @@ from typedtensor.core import ShapeError, Tensor
 from typedtensor.core.tensor import wrap
 from typedtensor.data.arguments import MAX_SEED, Array, as_rows
 from typedtensor.data.plan import Span
-from typedtensor.data.sources import Allocate, Pass, RawBatch
-from typedtensor.transforms.spec import Spec
-from typedtensor.transforms.steps import Steps
+from typedtensor.data.sources import Pass, RawBatch, no_steps
+from typedtensor.transforms.steps import Allocate, Steps
 
 # Native steps are numbered from 0 again after each function, so each stretch draws from its own seed.
 _SEED_STRIDE = 0x9E3779B97F4A7C15
@@ -82,11 +81,8 @@ class Stage(NamedTuple):
     items: tuple[Any, ...] = ()
 
     def steps(self, inputs: Array, targets: Array | None, mask_fill: int | None) -> Steps:
-        return Steps(
-            Spec.of(inputs.dtype, inputs.shape[1:]),
-            None if targets is None else Spec.of(targets.dtype, targets.shape[1:]),
-            mask_fill=mask_fill if self.items and keeps_masks(inputs, targets) else None,
-        ).then(*self.items)
+        fill = mask_fill if self.items and keeps_masks(inputs, targets) else None
+        return no_steps(inputs, targets, fill).then(*self.items)
 
 
 def run_stages(
@@ -100,16 +96,9 @@ def run_stages(
     """Even with no steps the result is copied, so it is aligned, and safe from a function's own buffer."""
     for number, stage in enumerate(stages, 1):
         inputs, targets = stage.function(raw)
-        steps = stage.steps(inputs, targets, mask_fill)
-        if steps.is_random:
-            order = walk._replace(seed=(walk.seed + number * _SEED_STRIDE) & MAX_SEED).order()
-            rows = [inputs[row, ...] for row in range(span.size)]
-            inputs, targets = steps.collate(rows, targets, order, span, 1, allocate)
-        else:
-            whole_batch = Span(0, 1, span.size, span.valid)
-            made = steps.bind(inputs, targets).batch(Pass(span.size).order(), whole_batch, 1, allocate)
-            inputs, targets = made[:2]
-        raw = inputs, targets, raw[2], raw[3]
+        pipeline = stage.steps(inputs, targets, mask_fill).bind(inputs, targets, is_collated=True)
+        order = Pass(walk.length, (walk.seed + number * _SEED_STRIDE) & MAX_SEED, walk.epoch).order()
+        raw = *pipeline.batch(order, span, 1, allocate)[:2], raw[2], raw[3]
     return raw
 
 

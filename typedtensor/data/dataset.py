@@ -5,9 +5,10 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, TypeVarTuple, overload
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, TypeVarTuple, overload
 
-from typedtensor.core import BatchSize, DType, Float, Int64, Tensor, UInt8, UInt16
+from typedtensor.core import BatchSize, DType, Float, Tensor
 from typedtensor.core.dtypes import to_numpy
 from typedtensor.core.tensor import wrap
 from typedtensor.data import layouts, splitting, whole_set
@@ -21,6 +22,7 @@ from typedtensor.data.orderings import Sampler
 from typedtensor.data.preview import preview
 from typedtensor.data.ranks import Shard
 from typedtensor.data.sources import ArraySource, Source
+from typedtensor.image.arguments import Padding, PerChannel, Size
 from typedtensor.transforms import Transform, labels, shaping, values
 from typedtensor.transforms.steps import Steps
 
@@ -54,7 +56,6 @@ T = TypeVar("T")
 D = TypeVar("D", bound=DType)
 E = TypeVar("E", bound=DType)
 Out = TypeVar("Out", bound=DType)
-Levels = TypeVar("Levels", bound=UInt8 | UInt16)
 S = TypeVar("S", bound=tuple[Any, ...])
 C = TypeVar("C", bound=int)
 H = TypeVar("H", bound=int)
@@ -62,10 +63,7 @@ W = TypeVar("W", bound=int)
 Xs = TypeVarTuple("Xs")
 Ys = TypeVarTuple("Ys")
 
-PerChannel = float | Sequence[float]
-Size = int | tuple[int, int]
 Layout = Literal["NHW", "NHWC", "NCHW"]
-Padding = Literal["constant", "edge", "reflect"]
 AnyTensor = Tensor[Any, Any]
 
 
@@ -96,18 +94,22 @@ class Dataset(Generic[X, Y]):
     def __init__(
         self, inputs: Any, targets: Any = None, *, masks: Any = None, **facts: Unpack[Facts]
     ) -> None:
-        mask_fill, max_value = facts.pop("mask_fill", None), facts.pop("max_value", None)
-        self._start(ArraySource(inputs, targets, masks, mask_fill, max_value), **facts)
+        self._start(partial(ArraySource, inputs, targets, masks), **facts)
 
     def _start(
-        self, source: Source, classes: Any = None, mean: Any = None, std: Any = None, **rest: Any
+        self,
+        make_source: Callable[[int | None, float | None], Source],
+        mask_fill: int | None = None,
+        max_value: float | None = None,
+        classes: Sequence[str] | None = None,
+        mean: PerChannel | None = None,
+        std: PerChannel | None = None,
     ) -> None:
-        if rest:
-            raise TypeError(f"Dataset got an unexpected keyword argument {next(iter(rest))!r}")
         if isinstance(classes, str | int):
             raise TypeError(f"classes must be a sequence of names, not {classes!r}")
         names = None if classes is None else tuple(map(str, classes))
-        vars(self).update(feed=Feed.of(source), classes=names, mean=mean, std=std)
+        source = make_source(mask_fill, max_value)
+        vars(self).update(feed=Feed.of(source, source.no_steps), classes=names, mean=mean, std=std)
 
     @staticmethod
     def from_images(
@@ -121,7 +123,11 @@ class Dataset(Generic[X, Y]):
         """Images in any layout, without a copy. Samples are (C, H, W)."""
         array = as_rows(images, "images")
         name = layouts.infer_layout(array.shape) if layout is None else layouts.checked_layout(layout)
-        return Dataset(layouts.planar(array, name), targets, masks=masks, **facts)
+        dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
+        dataset._start(
+            partial(ArraySource, layouts.planar(array, name), targets, masks, is_image=True), **facts
+        )
+        return dataset
 
     @staticmethod
     def from_items(
@@ -137,8 +143,7 @@ class Dataset(Generic[X, Y]):
         the first resize or crop. `masks` is True if the items' targets are masks, or a sequence of masks.
         """
         dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
-        mask_fill, max_value = facts.pop("mask_fill", None), facts.pop("max_value", None)
-        dataset._start(ItemSource(source, layout, masks, mask_fill, max_value), **facts)
+        dataset._start(partial(ItemSource, source, layout, masks), **facts)
         return dataset
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -256,10 +261,10 @@ class Dataset(Generic[X, Y]):
 
     # fmt: off
     @overload
-    def normalize(self: Dataset[Tensor[Levels, S], T], mean: PerChannel = 0, std: PerChannel = 1,
+    def normalize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
                   ) -> Dataset[Tensor[Float, S], T]: ...
     @overload
-    def normalize(self: Dataset[Tensor[Levels, S], T], mean: PerChannel = 0, std: PerChannel = 1,
+    def normalize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
                   dtype: type[Out] = ...) -> Dataset[Tensor[Out, S], T]: ...
     # fmt: on
     def normalize(
@@ -418,7 +423,7 @@ class Dataset(Generic[X, Y]):
 
     def __repr__(self) -> str:
         steps = self.feed.steps
-        kinds = f"{whole_set.describe(steps.inputs)}, {whole_set.describe(steps.targets)}"
+        kinds = f"{steps.inputs}, {steps.targets}"
         return (
             f"Dataset({len(self)} samples of {kinds}{', then map_batches' if self.feed.chain.stages else ''})"
         )

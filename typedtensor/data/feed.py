@@ -8,11 +8,13 @@ from typedtensor.core.cpus import available_threads
 from typedtensor.data.arguments import Indices, checked_seed
 from typedtensor.data.chain import BatchFunction, Chain, Stage, run_stages
 from typedtensor.data.plan import Batching, Plan, Run, Span, spans_of
-from typedtensor.data.sources import Allocate, Pass, RawBatch, Source
-from typedtensor.transforms.steps import Steps
+from typedtensor.data.sources import Pass, RawBatch, Source
+from typedtensor.transforms.steps import Allocate, Steps
 
 # Past this many, more threads mostly add prefetched batches to memory.
 _MOST_DEFAULT_THREADS = 16
+# Batch statistics and squeeze() both go wrong on a batch of one.
+_TRIAL_SAMPLES = 2
 
 
 def loader_threads() -> int:
@@ -25,8 +27,7 @@ class Feed:
     chain: Chain
 
     @classmethod
-    def of(cls, source: Source, items: tuple[Any, ...] = ()) -> Self:
-        steps = source.steps(items)
+    def of(cls, source: Source, steps: Steps) -> Self:
         return cls(source, Chain(steps, (), steps.is_random, steps.mixes))
 
     @property
@@ -37,16 +38,26 @@ class Feed:
     def select(self, indices: Indices) -> Self:
         return replace(self, source=self.source.select(indices))
 
-    def then(self, *items: Any) -> Self:
-        if not self.chain.stages or not items:
-            return self.of(self.source, self.steps.items + items) if items else self
-        # Only a trial shows what the function returns, and so whether the new steps fit it.
+    def last_steps(self) -> Steps:
+        """The native steps that finish a batch. Only a trial shows what a function hands to them."""
+        if not self.chain.stages:
+            return self.steps
         *earlier, last = self.chain.stages
-        stage = Stage(last.function, last.items + items)
         before = replace(self, chain=self.chain._replace(stages=tuple(earlier)))
-        steps = stage.steps(*last.function(before.sample(0, 1, 0)), self.source.mask_fill)
+        trial = before.sample(0, _TRIAL_SAMPLES, seed=0)
+        return last.steps(*last.function(trial), self.source.mask_fill)
+
+    def then(self, *items: Any) -> Self:
+        if not items:
+            return self
+        steps = self.last_steps().then(*items)
+        if not self.chain.stages:
+            return self.of(self.source, steps)
+        *earlier, last = self.chain.stages
         is_random, mixes = self.chain.is_random or steps.is_random, self.chain.mixes or steps.mixes
-        return replace(self, chain=Chain(self.steps, (*earlier, stage), is_random, mixes))
+        return replace(
+            self, chain=Chain(self.steps, (*earlier, Stage(last.function, steps.items)), is_random, mixes)
+        )
 
     def then_call(self, function: BatchFunction) -> Self:
         return replace(self, chain=self.chain._replace(stages=(*self.chain.stages, Stage(function))))
@@ -80,8 +91,11 @@ class Feed:
         length = len(self.source)
         if not length:
             raise ValueError("the dataset is empty")
-        span = Span(offset % length, 1, count, count)
-        return self.read(Pass(length, checked_seed(seed)), span, loader_threads() if count > 1 else 1)
+        walk, span = Pass(length, checked_seed(seed)), Span(offset % length, 1, count, count)
+        if count > 1:
+            return self.read(walk, span, loader_threads())
+        raw = self.source.read_alone(self.steps, walk, span)
+        return run_stages(self.chain.stages, raw, walk, span, self.source.mask_fill)
 
     def in_order(self, size: int, seed: int = 0) -> Iterator[RawBatch]:
         """Every sample once, whatever job this process is part of."""

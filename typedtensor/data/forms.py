@@ -11,7 +11,8 @@ from typedtensor.core.extras import require
 from typedtensor.core.tensor import wrap
 from typedtensor.data.arguments import Array
 from typedtensor.data.batch import Batch, Convert, assemble, columns
-from typedtensor.data.sources import Allocate, RawBatch
+from typedtensor.data.sources import RawBatch
+from typedtensor.transforms.steps import Allocate
 
 
 class Form:

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,19 +14,14 @@ import numpy as np
 from typedtensor._native.engine import Order
 from typedtensor.core import DataError, ShapeError
 from typedtensor.data.arguments import Array, Indices, as_array
-from typedtensor.data.layouts import checked_layout, planar, plausible_layouts
+from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar, plausible_layouts
 from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span, spans_of
-from typedtensor.data.sources import Allocate, Pass, RawBatch, Source
+from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
 from typedtensor.data.workers import Task, Workers, refuse_if_forked
-from typedtensor.transforms.shaping import CenterCrop, RandomCrop, RandomResizedCrop, Resize
-from typedtensor.transforms.spec import Spec
-from typedtensor.transforms.steps import Steps
-
-Sample = tuple[Array, Array | None]
+from typedtensor.transforms.steps import Allocate, Steps
 
 _MASKS_INSPECTED = 64
-_SIZING_STEPS = (Resize, CenterCrop, RandomCrop, RandomResizedCrop)
 
 
 class ItemSource(Source):
@@ -41,7 +36,6 @@ class ItemSource(Source):
         self._stored = len(items)
         self._layout = None if layout is None else checked_layout(layout)
         self._masks = None if masks is False else masks
-        self.max_value = max_value
         if not self._stored:
             raise ValueError("from_items(): the source is empty, so its dtypes and shapes are unknown")
         if self._masks is None and mask_fill is not None:
@@ -49,29 +43,30 @@ class ItemSource(Source):
         if self._masks is not None and masks is not True and len(masks) != self._stored:
             raise ShapeError(f"there are {self._stored} items but {len(masks)} masks")
         inputs, target = self._fetch(0, is_first=True)
-        self._inputs = Spec.of(inputs.dtype, inputs.shape, max_value)
-        self._targets = None if target is None else Spec.of(target.dtype, target.shape)
+        self._has_targets = target is not None
         if self._masks is not None:
             spread = range(0, self._stored, -(-self._stored // _MASKS_INSPECTED))
             self.mask_fill = choose_fill(mask_fill, (np.asarray(self._fetch(row)[1]) for row in spread))
+        # Arrays of three axes may be images that torchvision has made (C, H, W).
+        is_image = self._is_image or (inputs.ndim == 3 and len(inputs) <= MOST_INFERRED_CHANNELS)
+        targets = None if target is None else target[None]
+        self.no_steps = no_steps(inputs[None], targets, self.mask_fill, max_value, is_image)
 
     def __str__(self) -> str:
         return f"items of a {type(self._items).__name__}"
 
-    def steps(self, items: Sequence[Any] = ()) -> Steps:
-        inputs, targets = self._inputs, self._targets
-        # Without a resize or crop all items must be the size of the first, which later steps may rely on.
-        if len(inputs.shape) == 3 and any(isinstance(step, _SIZING_STEPS) for step in items):
-            inputs = inputs._replace(shape=(inputs.shape[0], None, None))
-            if targets is not None and self.mask_fill is not None:
-                targets = targets._replace(shape=(None, None))
-        return Steps(inputs, targets, mask_fill=self.mask_fill).then(*items)
+    def stored(self, index: int) -> Sample:
+        return self._fetch(self.row_of(index), index)
 
     def all_targets(self) -> Array | None:
-        if self._targets is None:
-            return None
-        rows = range(self._stored) if self.rows is None else self.rows.tolist()
-        return np.array([self._fetch(row)[1] for row in rows], self._targets.dtype)
+        return np.array([self.stored(index)[1] for index in range(len(self))]) if self._has_targets else None
+
+    def read_alone(self, steps: Steps, walk: Pass, span: Span) -> RawBatch:
+        order, first = walk.order(), self.no_steps.inputs
+        inputs, target = self.stored(int(order.take(span)[0]))
+        if first.is_image and inputs.ndim == 3 and len(inputs) == first.channels:
+            steps = steps.for_shape(inputs.shape)
+        return _collate(steps, [(inputs, target)], order, span, None)
 
     def read(self, steps: Steps, walk: Pass, span: Span, threads: int, allocate: Allocate | None) -> RawBatch:
         if span.size > 1 and threads > 1:
@@ -105,13 +100,13 @@ class ItemSource(Source):
         except Exception as error:
             error.add_note(f"while fetching {where} of a {type(self._items).__name__}")
             raise
-        if not is_first and (sample[1] is None) != (self._targets is None):
+        if not is_first and (sample[1] is None) == self._has_targets:
             raise DataError(f"{where} has {'no' if sample[1] is None else 'a'} target, unlike item 0")
         return sample
 
     def _convert(self, item: Any, row: int, is_first: bool) -> Sample:
         inputs, target = _split(item)
-        if _is_picture(inputs):
+        if is_picture := _is_picture(inputs):
             array = _pixels(inputs)
         else:
             array = as_array(inputs, "the input")
@@ -119,6 +114,8 @@ class ItemSource(Source):
                 self._layout = _infer_layout(array)
             if self._layout is not None:
                 array = planar(array[None], self._layout)[0]
+        if is_first:
+            self._is_image = is_picture or self._layout is not None
         if self._masks is None:
             return array, None if target is None else as_array(target, "the target")
         if (target is None) == (self._masks is True):

@@ -4,7 +4,7 @@ from typedtensor.core import ShapeError
 from typedtensor.data.arguments import Array
 
 _RANKS = {"NHW": 3, "NHWC": 4, "NCHW": 4}
-_MOST_INFERRED_CHANNELS = 4
+MOST_INFERRED_CHANNELS = 4
 
 
 def plausible_layouts(shape: tuple[int, ...]) -> list[str]:
@@ -12,7 +12,7 @@ def plausible_layouts(shape: tuple[int, ...]) -> list[str]:
     if len(shape) != 4:
         return ["NHW"] if len(shape) == 3 else []
     channels = {"NHWC": shape[3], "NCHW": shape[1]}
-    return [layout for layout, count in channels.items() if count <= _MOST_INFERRED_CHANNELS]
+    return [layout for layout, count in channels.items() if count <= MOST_INFERRED_CHANNELS]
 
 
 def infer_layout(shape: tuple[int, ...]) -> str:

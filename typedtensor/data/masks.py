@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from typedtensor.core import DTypeError, ShapeError
-from typedtensor.data.arguments import Array, whole
+from typedtensor.data.arguments import Array
 
 _IGNORED = 255
 
@@ -35,7 +35,7 @@ def as_masks(masks: Array, images: tuple[int, ...]) -> Array:
 def choose_fill(mask_fill: int | None, masks: Iterable[Array]) -> int:
     """The given fill, or 255 unless that may be a class. Reads only as far as the first other class."""
     if mask_fill is not None:
-        return whole(mask_fill, "mask_fill", low=-(2**31), high=2**31 - 1)
+        return mask_fill
     may_be_a_class = False
     for mask in masks:
         marked = np.count_nonzero(mask)

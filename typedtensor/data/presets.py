@@ -1,10 +1,11 @@
 """Well-known recipes, normalising included. With `train=False` they only normalise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-from typedtensor.core import Float, ShapeError, Tensor, UInt8
+from typedtensor.core import Float, Tensor, UInt8
 from typedtensor.data.dataset import Dataset
+from typedtensor.image.arguments import PerChannel
 from typedtensor.transforms.recipes import cifar_augmentation, mnist_augmentation
 
 __all__ = ["cifar", "mnist"]
@@ -17,8 +18,8 @@ def mnist(
     ds: Dataset[Tensor[UInt8, S], Y],
     *,
     train: bool,
-    mean: float | Sequence[float] = 0.1307,
-    std: float | Sequence[float] = 0.3081,
+    mean: PerChannel = 0.1307,
+    std: PerChannel = 0.3081,
 ) -> Dataset[Tensor[Float, S], Y]:
     """Shift, shear, zoom and rotation in one resampling, with edge padding."""
     return (_augmented(ds, mnist_augmentation) if train else ds).normalize(mean, std)
@@ -28,8 +29,8 @@ def cifar(
     ds: Dataset[Tensor[UInt8, S], Y],
     *,
     train: bool,
-    mean: float | Sequence[float] = (0.4914, 0.4822, 0.4465),
-    std: float | Sequence[float] = (0.2470, 0.2435, 0.2616),
+    mean: PerChannel = (0.4914, 0.4822, 0.4465),
+    std: PerChannel = (0.2470, 0.2435, 0.2616),
 ) -> Dataset[Tensor[Float, S], Y]:
     """A crop from the image reflect-padded by 4, a flip, and a cutout of 8."""
     return (_augmented(ds, cifar_augmentation) if train else ds).normalize(mean, std)
@@ -38,9 +39,6 @@ def cifar(
 def _augmented(
     ds: Dataset[Tensor[UInt8, S], Y], recipe: Callable[[int, int], tuple[Any, ...]]
 ) -> Dataset[Tensor[UInt8, S], Y]:
-    match shape := ds[0][0].shape if ds.feed.chain.stages else ds.feed.steps.inputs.shape:
-        case (_, int(height), int(width)):
-            return ds._then(*recipe(height, width))
-    raise ShapeError(
-        f"a preset needs (C, H, W) images of one size, not {shape}; use from_images, or crop first"
-    )
+    spec = ds.feed.last_steps().inputs
+    spec.require_image("the preset")
+    return ds._then(*recipe(spec.height, spec.width))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from typedtensor.core import ShapeError
 from typedtensor.data.arguments import Array, checked_seed
 from typedtensor.data.feed import Feed
 from typedtensor.data.plan import Span
@@ -24,18 +23,17 @@ def preview(feed: Feed, classes: Sequence[str] | None, count: int, versions: int
     """A row for each sample: the original, then what epochs 0, 1, ... of an unshuffled loader would give."""
     from PIL import Image, ImageDraw, ImageFont
 
-    source, stored = feed.source, feed.source.steps()
-    if len(stored.inputs.shape) != 3:
-        raise ShapeError(
-            f"preview() shows (C, H, W) images, not {stored.inputs.shape}; use Dataset.from_images"
-        )
+    source, stored = feed.source, feed.source.no_steps
+    stored.inputs.require_image("preview")
     if not len(source):
         raise ValueError("preview(): the dataset is empty")
     count = min(count, len(source))
     # Spread over the set, which may be sorted by class.
     span = Span(0, len(source) // count, count, count)
-    originals = [source.original(index) for index in range(0, span.stride * count, span.stride)]
-    shown = feed.steps.for_display()
+    samples = [source.stored(index) for index in range(0, span.stride * count, span.stride)]
+    value_range = None if stored.inputs.max_value else _finite_range([image for image, _ in samples])
+    as_bytes, shown = stored.for_display(value_range), feed.steps.for_display(value_range)
+    originals = [(as_bytes(image).numpy(), target) for image, target in samples]
     epochs = range(versions if shown.is_random else int(bool(feed.steps.items)))
     batches = [source.read(shown, Pass(len(source), checked_seed(seed), e), span, 1, None) for e in epochs]
 
@@ -59,6 +57,13 @@ def preview(feed: Feed, classes: Sequence[str] | None, count: int, versions: int
             caption = _caption(target, classes or ()) if mask is None else ""
             write(x, y + _CELL, caption if column else f"#{row * span.stride} {caption}")
     return page
+
+
+def _finite_range(images: list[Array]) -> tuple[float, float]:
+    """Black and white, for images that do not declare them."""
+    values = np.concatenate([image[np.isfinite(image)] for image in images]).astype(np.float64)
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
+    return low, high if high > low else low + max(1.0, abs(low))
 
 
 def _row(batch: RawBatch, row: int) -> tuple[Array, Array | None]:

@@ -2,10 +2,8 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from typedtensor._native.engine import Order
 from typedtensor.core import ShapeError
@@ -14,11 +12,11 @@ from typedtensor.data.arguments import Array, Indices, as_rows
 from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span
 from typedtensor.transforms.spec import Spec
-from typedtensor.transforms.steps import Steps
+from typedtensor.transforms.steps import Allocate, Steps
 
 # Inputs, targets, dataset indices, and the number of rows that are not padding.
 RawBatch = tuple[Array, Array | None, Indices, int]
-Allocate = Callable[[tuple[int, ...], np.dtype[Any]], Array]
+Sample = tuple[Array, Array | None]
 
 
 class Pass(NamedTuple):
@@ -34,12 +32,24 @@ class Pass(NamedTuple):
         return Order(self.length, self.seed, self.epoch, self.shuffle, self.indices, rows)
 
 
+def no_steps(
+    inputs: Array,
+    targets: Array | None,
+    mask_fill: int | None,
+    max_value: float | None = None,
+    is_image: bool = False,
+) -> Steps:
+    """The start of any list of steps for rows like these."""
+    target_spec = None if targets is None else Spec.of(targets.dtype, targets.shape[1:])
+    return Steps(Spec.of(inputs.dtype, inputs.shape[1:], max_value, is_image), target_spec, mask_fill)
+
+
 class Source(ABC):
     """Stored samples, of which `rows` may select some."""
 
     rows: Indices | None = None
     mask_fill: int | None = None
-    max_value: float | None = None
+    no_steps: Steps
     _stored: int
 
     def __len__(self) -> int:
@@ -50,9 +60,12 @@ class Source(ABC):
         selection.rows = indices if self.rows is None else self.rows[indices]
         return selection
 
+    def row_of(self, index: int) -> int:
+        return index if self.rows is None else int(self.rows[index])
+
     @abstractmethod
-    def steps(self, items: Sequence[Any] = ()) -> Steps:
-        """The given steps, checked against this source's samples."""
+    def stored(self, index: int) -> Sample:
+        """One sample, before any step."""
 
     @abstractmethod
     def all_targets(self) -> Array | None:
@@ -61,6 +74,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, steps: Steps, walk: Pass, span: Span, threads: int, allocate: Allocate | None) -> RawBatch:
         """One batch, now."""
+
+    def read_alone(self, steps: Steps, walk: Pass, span: Span) -> RawBatch:
+        """A batch of one, which need not be the size of any other."""
+        return self.read(steps, walk, span, 1, None)
 
     @abstractmethod
     def stream(
@@ -73,11 +90,16 @@ class ArraySource(Source):
     """Arrays in memory or in mapped files, never copied."""
 
     def __init__(
-        self, inputs: Any, targets: Any, masks: Any, mask_fill: int | None, max_value: float | None
+        self,
+        inputs: Any,
+        targets: Any,
+        masks: Any,
+        mask_fill: int | None,
+        max_value: float | None,
+        is_image: bool = False,
     ) -> None:
         self.inputs = as_rows(inputs, "inputs")
         self.targets = None if targets is None else as_rows(targets, "targets")
-        self.max_value = max_value
         self._stored = len(self.inputs)
         if masks is not None:
             if targets is not None:
@@ -88,6 +110,7 @@ class ArraySource(Source):
             raise ValueError("mask_fill= needs masks=")
         if self.targets is not None and len(self.targets) != self._stored:
             raise ShapeError(f"there are {self._stored} inputs but {len(self.targets)} targets")
+        self.no_steps = no_steps(self.inputs, self.targets, self.mask_fill, max_value, is_image)
 
     def __str__(self) -> str:
         return "arrays"
@@ -105,10 +128,9 @@ class ArraySource(Source):
         arrays = {name: mapped.unpack(state[name]) for name in ("inputs", "targets")}
         vars(self).update(state | arrays)
 
-    def steps(self, items: Sequence[Any] = ()) -> Steps:
-        inputs = Spec.of(self.inputs.dtype, self.inputs.shape[1:], self.max_value)
-        targets = None if self.targets is None else Spec.of(self.targets.dtype, self.targets.shape[1:])
-        return Steps(inputs, targets, mask_fill=self.mask_fill).then(*items)
+    def stored(self, index: int) -> Sample:
+        row = self.row_of(index)
+        return self.inputs[row, ...], None if self.targets is None else self.targets[row, ...]
 
     def all_targets(self) -> Array | None:
         return self.targets if self.targets is None or self.rows is None else self.targets[self.rows]

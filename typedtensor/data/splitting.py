@@ -12,7 +12,7 @@ from typedtensor.data.sources import Pass, Source
 
 
 def has_class_labels(source: Source) -> bool:
-    targets = source.steps().targets
+    targets = source.no_steps.targets
     return targets is not None and targets.shape in ((), (1,)) and targets.dtype.kind in "biu"
 
 

@@ -1,19 +1,18 @@
 """Work that reads every sample: statistics, a summary, and a mapped copy."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from typedtensor.core import DataError
-from typedtensor.core.dtypes import from_numpy
 from typedtensor.data.arguments import Array
 from typedtensor.data.chain import BatchFunction
 from typedtensor.data.feed import Feed
 from typedtensor.data.sources import ArraySource
 from typedtensor.data.splitting import class_labels, has_class_labels
 from typedtensor.transforms.spec import Spec
-from typedtensor.transforms.values import ChannelsLast, Flatten
 
 _VALUES_PER_CHUNK = 1 << 17
 _CLASSES_LISTED = 20
@@ -34,12 +33,18 @@ class Summary(str):
 
 
 def stats(feed: Feed, seed: int) -> Stats:
-    first = feed.sample(0, 1, seed)[0]
-    axis = _channel_axis(feed, first.ndim)
-    channels = 1 if axis is None else first.shape[axis]
+    if not len(feed.source):
+        raise ValueError("stats(): the dataset is empty")
+    spec = feed.last_steps().inputs
+    if spec.looks_channels_last and not (spec.is_channels_last or spec.is_flattened):
+        spec.require_image("stats")
+    channels = spec.channels if spec.is_flattened or len(spec.shape) in (0, 3) else spec.shape[0]
     count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
-    for inputs, *_ in feed.in_order(max(2, _VALUES_PER_CHUNK // max(1, first.size)), seed):
-        planes = inputs if axis is None else np.moveaxis(inputs, axis, 0)
+    for inputs, *_ in feed.in_order(max(2, _VALUES_PER_CHUNK // max(1, math.prod(spec.shape))), seed):
+        if spec.is_channels_last:
+            planes = inputs.reshape(-1, channels).T
+        else:
+            planes = inputs.reshape(len(inputs), channels, -1).swapaxes(0, 1)
         values = planes.astype(np.float64, order="C").reshape(channels, -1)
         # Chan's update. A plain sum of squares would cancel where the mean dwarfs the spread.
         added, centre = values.shape[1], values.mean(axis=1)
@@ -49,34 +54,22 @@ def stats(feed: Feed, seed: int) -> Stats:
         )
         count += added
         mean += (centre - mean) * (added / count)
-    scale = np.iinfo(first.dtype).max if first.dtype in (np.uint8, np.uint16) else 1
+    scale = np.iinfo(spec.dtype).max if spec.dtype in (np.uint8, np.uint16) else 1
     return Stats(tuple((mean / scale).tolist()), tuple((np.sqrt(squares / count) / scale).tolist()))
 
 
-def _channel_axis(feed: Feed, ndim: int) -> int | None:
-    """The axis of a batch that `normalize` and `standardize` take one value for, if any."""
-    items = [*feed.steps.items, *(item for stage in feed.chain.stages for item in stage.items)]
-    if ndim < 2 or any(isinstance(step, Flatten) for step in items):
-        return None
-    return -1 if any(isinstance(step, ChannelsLast) for step in items) else 1
-
-
-def describe(spec: Spec | None) -> str:
-    return "None" if spec is None else f"{from_numpy(spec.dtype)!r} {spec.shape}".replace("None", "?")
-
-
 def summary(feed: Feed, classes: Sequence[str] | None) -> Summary:
-    source, stored = feed.source, feed.source.steps()
+    source, stored = feed.source, feed.source.no_steps
     targets = "targets" if source.mask_fill is None else f"masks (fill {source.mask_fill})"
-    lines = [f"{len(source)} samples from {source}", f"inputs: {describe(stored.inputs)}"]
-    lines.append(f"{targets}: {describe(stored.targets)}")
+    lines = [f"{len(source)} samples from {source}", f"inputs: {stored.inputs}"]
+    lines.append(f"{targets}: {stored.targets}")
     steps: list[Any] = list(feed.steps.items)
     for function, items in feed.chain.stages:
         steps += [f"map_batches({function})", *items]
     if steps:
         lines += ["steps:", *(f"  {step}" for step in steps)]
     if steps and not feed.chain.stages:
-        lines.append(f"after the steps: {describe(feed.steps.inputs)}, {describe(feed.steps.targets)}")
+        lines.append(f"after the steps: {feed.steps.inputs}, {feed.steps.targets}")
     # Counting the classes of items would fetch them all.
     if isinstance(source, ArraySource) and has_class_labels(source):
         lines += _class_lines(class_labels(source, "summary()"), classes or ())
@@ -119,4 +112,4 @@ def materialize(feed: Feed, function: BatchFunction, size: int, seed: int) -> tu
 
 
 def _kind(rows: Array | None) -> str:
-    return describe(None if rows is None else Spec.of(rows.dtype, rows.shape[1:]))
+    return str(None if rows is None else Spec.of(rows.dtype, rows.shape[1:]))
