@@ -64,7 +64,14 @@ Xs = TypeVarTuple("Xs")
 Ys = TypeVarTuple("Ys")
 
 Layout = Literal["NHW", "NHWC", "NCHW"]
-AnyTensor = Tensor[Any, Any]
+Function = Callable[[Any], Any] | Callable[[Any, Any], Any]
+
+if TYPE_CHECKING:
+    AnyTensor = Tensor[Any, Any]
+    One = Tensor[D, tuple[*Xs]]
+    Rows = Tensor[D, tuple[Any, *Xs]]
+    Batched = Tensor[D, tuple[BatchSize, *Xs]]
+    Picture = Tensor[D, tuple[C, Any, Any]]
 
 
 class Dataset(Generic[X, Y]):
@@ -80,17 +87,26 @@ class Dataset(Generic[X, Y]):
     mean: Any
     std: Any
 
-    # fmt: off
     @overload
-    def __init__(self: Dataset[Tensor[D, tuple[*Xs]], Tensor[E, tuple[*Ys]]], inputs: Tensor[D, tuple[Any, *Xs]],
-                 targets: Tensor[E, tuple[Any, *Ys]], **facts: Unpack[Facts]) -> None: ...
+    def __init__(
+        self: Dataset[One[D, *Xs], One[E, *Ys]],
+        inputs: Rows[D, *Xs],
+        targets: Rows[E, *Ys],
+        **facts: Unpack[Facts],
+    ) -> None: ...
     @overload
-    def __init__(self: Dataset[Tensor[D, tuple[*Xs]], None], inputs: Tensor[D, tuple[Any, *Xs]],
-                 targets: None = None, **facts: Unpack[Facts]) -> None: ...
+    def __init__(
+        self: Dataset[One[D, *Xs], None], inputs: Rows[D, *Xs], targets: None = None, **facts: Unpack[Facts]
+    ) -> None: ...
     @overload
-    def __init__(self: Dataset[AnyTensor, Any], inputs: object, targets: object = None, *, masks: object = None,
-                 **facts: Unpack[Facts]) -> None: ...
-    # fmt: on
+    def __init__(
+        self: Dataset[AnyTensor, Any],
+        inputs: object,
+        targets: object = None,
+        *,
+        masks: object = None,
+        **facts: Unpack[Facts],
+    ) -> None: ...
     def __init__(
         self, inputs: Any, targets: Any = None, *, masks: Any = None, **facts: Unpack[Facts]
     ) -> None:
@@ -225,62 +241,64 @@ class Dataset(Generic[X, Y]):
         return self._then(*transforms)
 
     def resize(
-        self: Dataset[Tensor[D, tuple[C, Any, Any]], T],
+        self: Dataset[Picture[D, C], T],
         size: Size | None = None,
         *,
         shorter: int | None = None,
         antialias: bool = True,
-    ) -> Dataset[Tensor[D, tuple[C, Any, Any]], Any]:
+    ) -> Dataset[Picture[D, C], Any]:
         """To `size`, or so that the shorter side is `shorter` and the proportions stay."""
         return self._then(shaping.Resize(size, shorter, antialias))
 
-    def center_crop(
-        self: Dataset[Tensor[D, tuple[C, Any, Any]], T], size: Size
-    ) -> Dataset[Tensor[D, tuple[C, Any, Any]], Any]:
+    def center_crop(self: Dataset[Picture[D, C], T], size: Size) -> Dataset[Picture[D, C], Any]:
         return self._then(shaping.CenterCrop(size))
 
     def random_crop(
-        self: Dataset[Tensor[D, tuple[C, Any, Any]], T],
+        self: Dataset[Picture[D, C], T],
         size: Size,
         pad: int = 0,
         padding: Padding = "reflect",
         fill: PerChannel = 0,
-    ) -> Dataset[Tensor[D, tuple[C, Any, Any]], Any]:
+    ) -> Dataset[Picture[D, C], Any]:
         """A crop from anywhere in the image, after padding each side by `pad`."""
         return self._then(shaping.RandomCrop(size, pad, padding, fill))
 
     def random_resized_crop(
-        self: Dataset[Tensor[D, tuple[C, Any, Any]], T],
+        self: Dataset[Picture[D, C], T],
         size: Size,
         scale: tuple[float, float] = (0.08, 1.0),
         ratio: tuple[float, float] = (3 / 4, 4 / 3),
         antialias: bool = True,
-    ) -> Dataset[Tensor[D, tuple[C, Any, Any]], Any]:
+    ) -> Dataset[Picture[D, C], Any]:
         """A crop with a random share of the area and ratio of width to height, resized to `size`."""
         return self._then(shaping.RandomResizedCrop(size, scale, ratio, antialias))
 
-    # fmt: off
     @overload
-    def normalize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
-                  ) -> Dataset[Tensor[Float, S], T]: ...
+    def normalize(
+        self: Dataset[Tensor[D, S], T],
+        mean: PerChannel = 0,
+        std: PerChannel = 1,
+    ) -> Dataset[Tensor[Float, S], T]: ...
     @overload
-    def normalize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
-                  dtype: type[Out] = ...) -> Dataset[Tensor[Out, S], T]: ...
-    # fmt: on
+    def normalize(
+        self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1, dtype: type[Out] = ...
+    ) -> Dataset[Tensor[Out, S], T]: ...
     def normalize(
         self, mean: PerChannel = 0, std: PerChannel = 1, dtype: type[DType] = Float
     ) -> Dataset[Any, Any]:
         """`(x / 255 - mean) / std`, or with 65535 for UInt16."""
         return self._then(values.Normalize(mean, std, to_numpy(dtype)))
 
-    # fmt: off
     @overload
-    def standardize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
-                    ) -> Dataset[Tensor[Float, S], T]: ...
+    def standardize(
+        self: Dataset[Tensor[D, S], T],
+        mean: PerChannel = 0,
+        std: PerChannel = 1,
+    ) -> Dataset[Tensor[Float, S], T]: ...
     @overload
-    def standardize(self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1,
-                    dtype: type[Out] = ...) -> Dataset[Tensor[Out, S], T]: ...
-    # fmt: on
+    def standardize(
+        self: Dataset[Tensor[D, S], T], mean: PerChannel = 0, std: PerChannel = 1, dtype: type[Out] = ...
+    ) -> Dataset[Tensor[Out, S], T]: ...
     def standardize(
         self, mean: PerChannel = 0, std: PerChannel = 1, dtype: type[DType] = Float
     ) -> Dataset[Any, Any]:
@@ -306,34 +324,52 @@ class Dataset(Generic[X, Y]):
         """Mixup and CutMix within each batch, with soft labels. The two numbers are their Beta alphas."""
         return self._then(labels.Mix(classes, mixup, cutmix, p))
 
-    def map_batches(self, fn: Callable[[Any], Any] | Callable[[Any, Any], Any]) -> Dataset[AnyTensor, Any]:
+    def map_batches(self, fn: Function) -> Dataset[AnyTensor, Any]:
         """A step of your own, `fn(inputs) -> inputs` or `fn(inputs, targets) -> (inputs, targets)`.
 
-        It gets tensors, returns any CPU arrays with as many rows, and runs in the thread that asks for the batch.
+        It gets tensors, returns CPU arrays with as many rows, and runs in the thread that calls `next`.
         """
         result: Dataset[AnyTensor, Any] = self._with(self.feed.then_call(BatchFunction(fn)))
         return result
 
     # Batches
 
-    # fmt: off
     @overload
-    def batches(self: Dataset[Tensor[D, tuple[*Xs]], Tensor[E, tuple[*Ys]]], size: int, *,
-                drop_last: Literal[False] = False, pad_last: Literal[False] = False, **options: Unpack[Options],
-                ) -> Loader[Tensor[D, tuple[BatchSize, *Xs]], Tensor[E, tuple[BatchSize, *Ys]]]: ...
+    def batches(
+        self: Dataset[One[D, *Xs], One[E, *Ys]],
+        size: int,
+        *,
+        drop_last: Literal[False] = False,
+        pad_last: Literal[False] = False,
+        **options: Unpack[Options],
+    ) -> Loader[Batched[D, *Xs], Batched[E, *Ys]]: ...
     @overload
-    def batches(self: Dataset[Tensor[D, tuple[*Xs]], Tensor[E, tuple[*Ys]]], size: int, *,
-                drop_last: bool = False, pad_last: bool = False, **options: Unpack[Options],
-                ) -> Loader[Tensor[D, tuple[Any, *Xs]], Tensor[E, tuple[Any, *Ys]]]: ...
+    def batches(
+        self: Dataset[One[D, *Xs], One[E, *Ys]],
+        size: int,
+        *,
+        drop_last: bool = False,
+        pad_last: bool = False,
+        **options: Unpack[Options],
+    ) -> Loader[Rows[D, *Xs], Rows[E, *Ys]]: ...
     @overload
-    def batches(self: Dataset[Tensor[D, tuple[*Xs]], None], size: int, *,
-                drop_last: Literal[False] = False, pad_last: Literal[False] = False, **options: Unpack[Options],
-                ) -> Loader[Tensor[D, tuple[BatchSize, *Xs]], None]: ...
+    def batches(
+        self: Dataset[One[D, *Xs], None],
+        size: int,
+        *,
+        drop_last: Literal[False] = False,
+        pad_last: Literal[False] = False,
+        **options: Unpack[Options],
+    ) -> Loader[Batched[D, *Xs], None]: ...
     @overload
-    def batches(self: Dataset[Tensor[D, tuple[*Xs]], None], size: int, *,
-                drop_last: bool = False, pad_last: bool = False, **options: Unpack[Options],
-                ) -> Loader[Tensor[D, tuple[Any, *Xs]], None]: ...
-    # fmt: on
+    def batches(
+        self: Dataset[One[D, *Xs], None],
+        size: int,
+        *,
+        drop_last: bool = False,
+        pad_last: bool = False,
+        **options: Unpack[Options],
+    ) -> Loader[Rows[D, *Xs], None]: ...
     def batches(
         self,
         size: int,
@@ -356,36 +392,40 @@ class Dataset(Generic[X, Y]):
             drop_last=drop_last, pad_last=pad_last, shard=shard, threads=threads,
         )  # fmt: skip
 
-    # fmt: off
     @overload
-    def sample(self: Dataset[Tensor[D, tuple[*Xs]], Tensor[E, tuple[*Ys]]], offset: int, count: int, seed: int = 0,
-               ) -> Batch[Tensor[D, tuple[Any, *Xs]], Tensor[E, tuple[Any, *Ys]]]: ...
+    def sample(
+        self: Dataset[One[D, *Xs], One[E, *Ys]],
+        offset: int,
+        count: int,
+        seed: int = 0,
+    ) -> Batch[Rows[D, *Xs], Rows[E, *Ys]]: ...
     @overload
-    def sample(self: Dataset[Tensor[D, tuple[*Xs]], None], offset: int, count: int, seed: int = 0,
-               ) -> Batch[Tensor[D, tuple[Any, *Xs]], None]: ...
-    # fmt: on
+    def sample(
+        self: Dataset[One[D, *Xs], None],
+        offset: int,
+        count: int,
+        seed: int = 0,
+    ) -> Batch[Rows[D, *Xs], None]: ...
     def sample(self, offset: int, count: int, seed: int = 0) -> Batch[Any, Any]:
         """The `count` samples from `offset` on, wrapping round at the end."""
         start = whole(offset, "offset", low=-(2**63))
         return make_batch(self.feed.sample(start, whole(count, "count", low=1), seed), wrap)
 
-    # fmt: off
     @overload
-    def sample_epoch(self: Dataset[Tensor[D, tuple[*Xs]], Tensor[E, tuple[*Ys]]], epoch: int, count: int,
-                     seed: int = 0) -> Batch[Tensor[D, tuple[Any, *Xs]], Tensor[E, tuple[Any, *Ys]]]: ...
+    def sample_epoch(
+        self: Dataset[One[D, *Xs], One[E, *Ys]], epoch: int, count: int, seed: int = 0
+    ) -> Batch[Rows[D, *Xs], Rows[E, *Ys]]: ...
     @overload
-    def sample_epoch(self: Dataset[Tensor[D, tuple[*Xs]], None], epoch: int, count: int,
-                     seed: int = 0) -> Batch[Tensor[D, tuple[Any, *Xs]], None]: ...
-    # fmt: on
+    def sample_epoch(
+        self: Dataset[One[D, *Xs], None], epoch: int, count: int, seed: int = 0
+    ) -> Batch[Rows[D, *Xs], None]: ...
     def sample_epoch(self: Any, epoch: int, count: int, seed: int = 0) -> Any:
         """`sample(epoch * count, count)`: other samples to log in each epoch."""
         return self.sample(whole(epoch, "epoch") * whole(count, "count", low=1), count, seed)
 
     # The whole set
 
-    def map(
-        self, fn: Callable[[Any], Any] | Callable[[Any, Any], Any], batch_size: int = 256, seed: int = 0
-    ) -> Dataset[AnyTensor, Any]:
+    def map(self, fn: Function, batch_size: int = 256, seed: int = 0) -> Dataset[AnyTensor, Any]:
         """A new dataset in memory, of what `fn` makes of every sample. `fn` is as in `map_batches`."""
         size = whole(batch_size, "batch_size", low=1)
         inputs, targets = whole_set.materialize(self.feed, BatchFunction(fn), size, seed)
@@ -417,9 +457,9 @@ class Dataset(Generic[X, Y]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the samples, as the steps give them, to a folder that `tt.load` maps."""
-        from typedtensor.data import storage
+        from typedtensor.data.storage import save
 
-        storage.save(self, path)
+        save(self, path)
 
     def __repr__(self) -> str:
         steps = self.feed.steps

@@ -23,7 +23,7 @@ def accuracy(loader: Loader[X, Any], predict: Callable[[X], Any], samples: int |
     """The fraction of samples that `predict` gets right, each counted once, over all ranks.
 
     `predict` takes a batch's inputs and returns scores (N, classes) or classes (N,). `samples` keeps to the
-    start of the epoch. The loader's epoch and state do not move. Every rank of a sharded loader must call this.
+    start of the epoch. The loader's epoch and state do not move. If it is sharded, all ranks must call this.
     """
     walk, batching, job = loader._walk(loader.epoch), loader._placed(), ranks.current_job()
     _refuse_unfit(loader, walk, batching.size * batching.world)

@@ -200,7 +200,9 @@ def _split(item: Any) -> tuple[Any, Any]:
             f"an item is a {type(item).__name__} of {len(item)} values, expected an input or an "
             "(input, target) pair; wrap the source so that __getitem__ returns one of those"
         )
-    return (*item, None)[:2] if is_pair else (item, None)
+    if not is_pair:
+        return item, None
+    return item[0], item[1] if len(item) == 2 else None
 
 
 def _is_picture(value: Any) -> bool:

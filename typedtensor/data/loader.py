@@ -180,7 +180,7 @@ class Loader(Generic[X, Y]):
         return progress, lambda runs: form.deliver(feed.stream(walk, runs, threads, form.allocate))
 
     def _redirect_unread_iterator(self) -> None:
-        iterator = self._newest_iterator and self._newest_iterator()
+        iterator = None if self._newest_iterator is None else self._newest_iterator()
         newest = self._cursor.newest
         if iterator is not None and iterator._progress is newest and not (newest.handed or newest.ended):
             progress, open_stream = self._upcoming()

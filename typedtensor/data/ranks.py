@@ -33,8 +33,10 @@ def current_job() -> Job:
 
 
 def checked_shard(shard: Any) -> Shard:
-    if shard is None or shard is False or (isinstance(shard, str) and shard == "auto"):
+    if shard is None or shard is False:
         return shard
+    if isinstance(shard, str) and shard == "auto":
+        return "auto"
     if not isinstance(shard, tuple | list) or len(shard) != 2:
         raise ValueError(f"shard must be (rank, world), 'auto' or False, not {shard!r}")
     world = whole(shard[1], "the shard's world size", low=1, high=2**31)

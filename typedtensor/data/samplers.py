@@ -47,7 +47,7 @@ class WeightedSampler:
 
 
 class BalancedSampler:
-    """Draws `count` samples an epoch (by default the dataset's length), each class equally often on average."""
+    """Draws `count` samples an epoch (by default the dataset's length), every class equally likely."""
 
     def __init__(self, count: int | None = None) -> None:
         self.count = None if count is None else whole(count, "count", low=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
@@ -46,8 +46,8 @@ def _shares(fractions: float | Sequence[float], length: int) -> Array:
     values = np.atleast_1d(fractions).tolist()
     if isinstance(fractions, Real):
         values.append(1 - values[0])
-    are_counts = all(isinstance(value, Integral) for value in values) and sum(values) == length
-    if not all(isinstance(value, Real) and value >= 0 for value in values) or not (
+    are_counts = all(isinstance(value, int) for value in values) and sum(values) == length
+    if not all(isinstance(value, int | float) and value >= 0 for value in values) or not (
         are_counts or math.isclose(sum(values), 1, abs_tol=1e-6)
     ):
         raise ValueError(

@@ -42,7 +42,7 @@ def stats(feed: Feed, seed: int) -> Stats:
     count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
     for inputs, *_ in feed.in_order(max(2, _VALUES_PER_CHUNK // max(1, math.prod(spec.shape))), seed):
         if spec.is_channels_last:
-            planes = inputs.reshape(-1, channels).T
+            planes: Array = inputs.reshape(-1, channels).T
         else:
             planes = inputs.reshape(len(inputs), channels, -1).swapaxes(0, 1)
         values = planes.astype(np.float64, order="C").reshape(channels, -1)
