@@ -43,29 +43,31 @@ class Affine:
     @staticmethod
     def translation(x: ArrayLike = 0.0, y: ArrayLike = 0.0) -> "Affine":
         """Moves the picture `x` pixels right and `y` down."""
-        return _from_entries("translation", 1, 0, x, 0, 1, y)
+        x, y = _per_image("translation", x, y)
+        return _from_entries(1, 0, x, 0, 1, y)
 
     @staticmethod
     def scale(x: ArrayLike, y: ArrayLike | None = None) -> "Affine":
         """Enlarges by a factor above 1. A negative one flips; `y` is `x` unless given."""
-        return _from_entries("scale", x, 0, 0, 0, x if y is None else y, 0)
+        x, y = _per_image("scale", x, x if y is None else y)
+        return _from_entries(x, 0, 0, 0, y, 0)
 
     @staticmethod
     def rotation(degrees: ArrayLike) -> "Affine":
         """Turns the picture anticlockwise."""
-        sine, cosine = _sine_and_cosine("rotation", degrees)
-        return _from_entries("rotation", cosine, sine, 0, -sine, cosine, 0)
+        sine, cosine = _sine_and_cosine(*_per_image("rotation", degrees))
+        return _from_entries(cosine, sine, 0, -sine, cosine, 0)
 
     @staticmethod
     def shear(x: ArrayLike = 0.0, y: ArrayLike = 0.0) -> "Affine":
         """Leans the top `x` degrees to the right, then lifts the right side by `y`, as torchvision does."""
         slopes = []
-        for degrees in (x, y):
-            sine, cosine = _sine_and_cosine("shear", degrees)
+        for degrees in _per_image("shear", x, y):
+            sine, cosine = _sine_and_cosine(degrees)
             if not cosine.all():
-                raise ValueError(f"Affine.shear: {degrees!r} degrees would flatten the picture")
+                raise ValueError(f"Affine.shear: {degrees} degrees would flatten the picture")
             slopes.append(sine / cosine)
-        return _from_entries("shear", 1, -slopes[0], 0, -slopes[1], 1 + slopes[0] * slopes[1], 0)
+        return _from_entries(1, -slopes[0], 0, -slopes[1], 1 + slopes[0] * slopes[1], 0)
 
     @staticmethod
     def from_normalized(theta: ArrayLike, *, align_corners: bool) -> "Affine":
@@ -112,24 +114,30 @@ def _from_parts(*parts: _Part) -> Affine:
 
 
 def _finite(owner: str, values: ArrayLike) -> NDArray[np.float64]:
-    array = np.asarray(values, np.float64)
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"Affine.{owner}: got {values!r}, expected numbers")
     if not np.isfinite(array).all():
         raise ValueError(f"Affine.{owner}: got {values!r}, expected finite numbers")
-    return array
+    return array.astype(np.float64)
 
 
-def _from_entries(owner: str, *entries: ArrayLike) -> Affine:
-    columns = np.broadcast_arrays(*(_finite(owner, entry) for entry in (*entries, 0, 0, 1)))
-    if columns[0].ndim > 1:
-        raise ShapeError(
-            f"Affine.{owner}: got shape {columns[0].shape}, expected a number or one for each image"
-        )
+def _per_image(owner: str, *settings: ArrayLike) -> list[NDArray[np.float64]]:
+    arrays = [_finite(owner, setting) for setting in settings]
+    if max(array.ndim for array in arrays) > 1 or len({array.size for array in arrays} - {1}) > 1:
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise ShapeError(f"Affine.{owner}: got shapes {shapes}, expected a number or one for each image")
+    return arrays
+
+
+def _from_entries(*entries: ArrayLike) -> Affine:
+    columns = np.broadcast_arrays(*entries, 0.0, 0.0, 1.0)
     return _from_parts(_Part(np.stack(columns, axis=-1).reshape(*columns[0].shape, 3, 3)))
 
 
-def _sine_and_cosine(owner: str, degrees: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+def _sine_and_cosine(degrees: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Exact at quarter turns."""
-    angle = _finite(owner, degrees) % 360
+    angle = degrees % 360
     sine, cosine = np.sin(angle * (math.pi / 180)), np.cos(angle * (math.pi / 180))
     is_quarter = angle % 90 == 0
     return np.where(is_quarter, np.rint(sine), sine), np.where(is_quarter, np.rint(cosine), cosine)

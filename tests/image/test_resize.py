@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import typedtensor as tt
+from tests.image import reference
+from tests.image.reference import FLOAT_TOLERANCE, assert_within, interleaved, white_noise
+
+CHANGES = [
+    ((1, 1), (5, 3)),
+    ((9, 14), (1, 1)),
+    ((1, 40), (3, 7)),
+    ((28, 28), (32, 32)),
+    ((32, 32), (16, 16)),
+    ((33, 17), (33, 50)),
+    ((37, 53), (80, 11)),
+    ((256, 256), (224, 224)),
+    ((512, 511), (509, 512)),
+    ((512, 300), (7, 19)),
+    ((3, 2), (512, 511)),
+]
+
+
+def pillow_resize(plane, size):
+    return np.asarray(Image.fromarray(plane).resize(size[::-1], Image.Resampling.BILINEAR))
+
+
+@pytest.mark.parametrize(("source", "size"), CHANGES)
+def test_matches_pillow(source, size):
+    plane = white_noise(source)
+    assert_within(tt.resize(plane[None, None], size).numpy()[0, 0], pillow_resize(plane, size), 1)
+    plane = plane.astype(np.float32)
+    assert_within(
+        tt.resize(plane[None, None], size).numpy()[0, 0], pillow_resize(plane, size), FLOAT_TOLERANCE
+    )
+
+
+@pytest.mark.parametrize("antialias", [True, False])
+@pytest.mark.parametrize(("source", "size"), CHANGES)
+def test_matches_float64(source, size, antialias):
+    images = white_noise((1, 3, *source))
+    expected = reference.resize(images, size, antialias)
+    assert_within(tt.resize(images, size, antialias), expected, 1)
+    assert_within(tt.resize(images.astype(np.float32), size, antialias), expected, FLOAT_TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(np.uint8, 1), (np.uint16, 1), (np.float32, FLOAT_TOLERANCE)]
+)
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 9])
+def test_any_channels_and_layout(channels, dtype, tolerance):
+    images = white_noise((2, channels, 23, 45), dtype)
+    result = tt.resize(images, (31, 18)).numpy()
+    assert result.dtype == dtype
+    assert_within(result, reference.resize(images, (31, 18)), tolerance)
+    for view in interleaved(images), np.asfortranarray(images), images[..., ::-1, :].copy()[..., ::-1, :]:
+        assert_within(tt.resize(view, (31, 18)), result, 0, view.strides)
+
+
+def test_the_same_size_is_a_copy():
+    images = white_noise((2, 3, 7, 7), np.float32)
+    result = tt.resize(images, 7).numpy()
+    assert np.array_equal(result, images)
+    assert not np.shares_memory(result, images)
+
+
+@pytest.mark.parametrize("size", [(5, 9), (100, 77)])
+def test_white_stays_white(size):
+    assert (tt.resize(np.full((1, 3, 41, 37), 255, np.uint8), size).numpy() == 255).all()
+
+
+def test_bad_arguments_are_named():
+    images = np.zeros((1, 1, 4, 4), np.uint8)
+    with pytest.raises(tt.ShapeError, match="height, width"):
+        tt.resize(images, (1, 2, 3))
+    with pytest.raises(ValueError, match="size is -1"):
+        tt.resize(images, -1)
+    with pytest.raises(tt.ShapeError, match=r"\(N, C, H, W\)"):
+        tt.resize(images[0], 2)
+    with pytest.raises(tt.DTypeError, match="Bool"):
+        tt.resize(images > 0, 2)

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import typedtensor as tt
+from tests.image import reference
+from tests.image.reference import (
+    FLOAT_TOLERANCE,
+    PADDINGS,
+    assert_within,
+    interleaved,
+    random_matrices,
+    white_noise,
+)
+
+SIZES = [(1, 1), (1, 9), (7, 1), (2, 2), (3, 5), (28, 28), (17, 33), (65, 31), (5, 300)]
+SCIPY_MODES = {"constant": "grid-constant", "edge": "nearest", "reflect": "mirror"}
+IDENTITY = np.eye(2, 3)
+# Integer results are the float result, rounded.
+TOLERANCES = {np.uint8: 0.5 + FLOAT_TOLERANCE, np.uint16: 257 * FLOAT_TOLERANCE, np.float32: FLOAT_TOLERANCE}
+
+
+def scipy_warp(image, matrix, padding, fill, order=1):
+    swap = [1, 0, 2]
+    inverse = np.linalg.inv(reference.square(matrix))[swap][:, swap]
+    settings = {"order": order, "mode": SCIPY_MODES[padding], "cval": fill}
+    return np.array([ndimage.affine_transform(plane.astype(float), inverse, **settings) for plane in image])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("size", SIZES)
+def test_bilinear_matches_scipy(size, padding, dtype):
+    images, matrices = white_noise((6, 2, *size), dtype), random_matrices(6, size)
+    result = tt.warp_affine(images, matrices, padding=padding, fill=77).numpy()
+    assert result.dtype == dtype
+    expected = [scipy_warp(*pair, padding, 77) for pair in zip(images, matrices, strict=True)]
+    assert_within(result, expected, TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("size", SIZES)
+def test_the_reference_is_scipys(size, padding):
+    image = white_noise((2, *size))
+    for matrix in random_matrices(3, size):
+        for order, interpolation in enumerate(["nearest", "bilinear"]):
+            ours = reference.warp(image, matrix, interpolation=interpolation, padding=padding, fill=9)
+            assert_within(ours, scipy_warp(image, matrix, padding, 9, order), 1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("size", [(512, 512), (509, 40), (40, 511)])
+def test_accuracy_holds_on_large_black_and_white_noise(size, padding, dtype):
+    images = (white_noise((3, 1, *size)) // 128 * 255).astype(dtype)
+    matrices = random_matrices(3, size, seed=1)
+    expected = [scipy_warp(*pair, padding, 0) for pair in zip(images, matrices, strict=True)]
+    assert_within(tt.warp_affine(images, matrices, padding=padding), expected, TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("size", SIZES)
+def test_nearest_takes_the_closest_pixel(size, padding, dtype):
+    images, matrices = white_noise((4, 3, *size), dtype), random_matrices(4, size)
+    settings = {"interpolation": "nearest", "padding": padding, "fill": 5}
+    result = tt.warp_affine(images, matrices, **settings).numpy()
+    for image, matrix, actual in zip(images, matrices, result, strict=True):
+        x, y = reference.source_coordinates(np.linalg.inv(reference.square(matrix)), size)
+        is_clear = (np.abs(x % 1 - 0.5) > 1e-3) & (np.abs(y % 1 - 0.5) > 1e-3)
+        assert is_clear.mean() > 0.9
+        assert_within(actual[:, is_clear], reference.sample(image, x, y, **settings)[:, is_clear], 0)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 9])
+def test_any_channels_layout_and_output_size(channels, dtype):
+    images, (matrix,) = white_noise((3, channels, 19, 23), dtype), random_matrices(1, (19, 23))
+    fill = np.arange(channels) * 20 + 3
+    result = tt.warp_affine(images, matrix, (13, 37), fill=fill).numpy()
+    assert_within(result, reference.warp(images, matrix, (13, 37), fill=fill), TOLERANCES[dtype])
+    views = [
+        interleaved(images),
+        np.asfortranarray(images),
+        images[::-1, ::-1, ::-1, ::-1].copy()[::-1, ::-1, ::-1, ::-1],
+        np.repeat(images, 2, axis=3)[..., ::2],
+        interleaved(np.concatenate([images, images[:, :1]], axis=1))[:, :-1],
+        interleaved(images[:, ::-1])[:, ::-1],
+    ]
+    for view in views:
+        assert_within(tt.warp_affine(view, matrix, (13, 37), fill=fill), result, 0, view.strides)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("size", [(1, 1), (1, 6), (7, 7), (8, 13), (300, 511)])
+def test_whole_pixel_moves_are_exact(size, dtype, padding, interpolation):
+    images = white_noise((1, 2, *size), dtype)
+
+    def moved(affine, output=size):
+        return tt.warp_affine(images, affine, output, interpolation, padding).numpy()
+
+    assert np.array_equal(moved(IDENTITY), images)
+    assert np.array_equal(moved(tt.Affine()), images)
+    assert np.array_equal(moved(tt.Affine.scale(-1, 1)), images[..., ::-1])
+    assert np.array_equal(moved(tt.Affine.scale(1, -1)), images[..., ::-1, :])
+    for turns in (1, 2, 3, -1, 4):
+        expected = np.rot90(images, turns, axes=(2, 3))
+        assert np.array_equal(moved(tt.Affine.rotation(90 * turns), expected.shape[2:]), expected)
+    padded = np.pad(images, [(0, 0), (0, 0), (20, 20), (20, 20)], padding)
+    for x, y in [(3, -2), (-20, 0), (1, 17)]:
+        expected = padded[..., 20 - y : 20 - y + size[0], 20 - x : 20 - x + size[1]]
+        assert np.array_equal(moved(tt.Affine.translation(x, y)), expected)
+
+
+def test_a_flat_image_stays_flat():
+    images = np.full((8, 1, 30, 41), 255, np.uint8)
+    assert (tt.warp_affine(images, random_matrices(8, (30, 41)), fill=255).numpy() == 255).all()
+
+
+def test_taps_outside_blend_in_as_the_fill():
+    image = np.full((1, 1, 1, 3), 100, np.float32)
+    assert tt.warp_affine(image, tt.Affine.translation(0.25), fill=20).tolist() == [[[[80, 100, 100]]]]
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_far_shifts_and_extreme_zooms(padding):
+    images = white_noise((1, 1, 9, 12), np.float32)
+    for matrix in (
+        [[1, 0, 1e7 + 0.25], [0, 1, -3e6]],
+        [[1e4, 0, 0], [0, 1e4, 0]],
+        [[0.02, 0, 3], [0, 0.03, 3]],
+    ):
+        expected = reference.warp(images, matrix, padding=padding)
+        assert_within(tt.warp_affine(images, matrix, padding=padding), expected, FLOAT_TOLERANCE, matrix)
+
+
+def test_nan_pixels_do_not_spread_under_exact_moves():
+    images = white_noise((1, 1, 5, 6), np.float32)
+    images[0, 0, 2, 3], images[0, 0, 0, 0] = np.nan, np.inf
+    np.testing.assert_array_equal(tt.warp_affine(images, tt.Affine.scale(-1, 1)), images[..., ::-1])
+
+
+def test_an_empty_batch():
+    assert tt.warp_affine(np.zeros((0, 3, 4, 5), np.uint8), IDENTITY, (2, 7)).shape == (0, 3, 2, 7)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"matrix": [[1, 2, 0], [2, 4, 0]]}, ValueError, "singular"),
+        ({"matrix": np.zeros((2, 3))}, ValueError, "singular"),
+        ({"matrix": tt.Affine.scale(0)}, ValueError, "singular"),
+        ({"matrix": [IDENTITY, np.zeros((2, 3))]}, ValueError, "matrix 1 is singular"),
+        ({"matrix": [[1, 0, np.nan], [0, 1, 0]]}, ValueError, "not finite"),
+        ({"matrix": [[np.inf, 0, 0], [0, 1, 0]]}, ValueError, "not finite"),
+        ({"matrix": np.eye(3)}, tt.ShapeError, r"expected \(2, 3\)"),
+        ({"matrix": [IDENTITY] * 3}, tt.ShapeError, r"\(2, 2, 3\)"),
+        ({"matrix": IDENTITY * 1j}, tt.DTypeError, "real numbers"),
+        ({"x": np.zeros((4, 4), np.uint8)}, tt.ShapeError, r"\(N, C, H, W\)"),
+        ({"x": np.zeros((2, 1, 0, 4), np.uint8)}, tt.ShapeError, "sides from 1"),
+        ({"x": np.zeros((2, 1, 4, 4), np.int64)}, tt.DTypeError, "Int64"),
+        ({"size": (0, 4)}, ValueError, "size is 0"),
+        ({"size": (2.5, 4)}, TypeError, "whole number"),
+        ({"padding": "wrap"}, ValueError, "'constant' or 'edge' or 'reflect'"),
+        ({"interpolation": "bicubic"}, ValueError, "'bilinear' or 'nearest'"),
+        ({"fill": 256}, ValueError, "UInt8 pixels cannot hold"),
+        ({"fill": (1, 2)}, tt.ShapeError, "2 values"),
+        ({"threads": 0}, ValueError, "threads"),
+    ],
+)
+def test_bad_arguments_are_named(change, error, message):
+    with pytest.raises(error, match=message):
+        tt.warp_affine(**{"x": np.zeros((2, 1, 4, 4), np.uint8), "matrix": IDENTITY} | change)
