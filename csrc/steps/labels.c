@@ -40,6 +40,8 @@ static double log_gamma_variate(tt_random *random, double shape) {
 }
 
 static double beta(tt_random *random, double shape) {
+    // Below this both logarithms can overflow, and the result is 0 or 1 already.
+    shape = TT_MAX(shape, 1e-300);
     double first = log_gamma_variate(random, shape);
     return 1 / (1 + exp(log_gamma_variate(random, shape) - first));
 }
