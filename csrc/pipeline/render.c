@@ -128,7 +128,7 @@ void tt_render(tt_sample *sample, tt_target target) {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));
     }
-    for (band.top = 0; band.top < image->height; band.top += band_rows) {
+    for (band.top = 0; band.top < image->height; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)
             band.data = (float *)target.data + (ptrdiff_t)band.top * band.width;
