@@ -1,0 +1,66 @@
+"""Writing files so that a crash, a full disk or a second writer never leaves a part of one."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+LOCK_NAME = ".typedtensor-lock"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder` and keep other writers out of it. The system frees the lock of a killed process."""
+    path = folder / LOCK_NAME
+    folder.mkdir(parents=True, exist_ok=True)
+    while True:
+        with open(path, "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The holder before us removes the file as it leaves, and a removed file locks nobody out.
+            if not _is_at(file, path):
+                continue
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
+            return
+
+
+def _is_at(file: BinaryIO, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
+    """Write to a draft that takes the place of `path` once it is whole and on disk.
+
+    A writer that holds the folder's lock names a fixed `draft`, so that killed attempts do not pile up.
+    """
+    draft = draft or path.with_name(f".typedtensor-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "wb") as file:
+            yield file
+            flush(file)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+    flush_folder(path.parent)
+
+
+def flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def flush_folder(folder: Path) -> None:
+    """Make the names in `folder` survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
