@@ -65,7 +65,7 @@ class Picture:
         # The promise is for coordinates within a side of 512, and floats grow coarser beyond.
         coarseness = 1 + (np.hypot(x, y) / 512) ** 2 * 16
         slack = 0
-        for dx, dy in np.multiply.outer([(1, 1), (1, -1), (-1, 1), (-1, -1)], 2e-4 * coarseness):
+        for dx, dy in np.multiply.outer([(0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)], 2e-4 * coarseness):
             near = reference.sample(self.slack, x + dx, y + dy, interpolation, padding, 0)
             if interpolation == "nearest":
                 near += np.abs(

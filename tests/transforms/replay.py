@@ -306,7 +306,7 @@ def _policy_change(step, draws, picture, levels, slope, reach_x, reach_y, degree
     if place == 10:
         return picture.posterized(round(8 - bits_lost * _on_levels(draws, picture).among(levels)))
     if place == 11:
-        return picture.solarized((1 - _on_levels(draws, picture).among(levels)) * picture.white)
+        return picture.solarized(round((1 - _on_levels(draws, picture).among(levels)) * picture.white, 9))
     if place > 11:
         return picture.autocontrasted() if place == 12 else picture.equalized()
     # Both shears and both shifts draw for the entries that stay fixed, too.

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from typedtensor.image.arguments import Interpolation, Padding, PerChannel, numbers
 from typedtensor.image.operations import Operation, sampling
 from typedtensor.transforms.base import GeometricTransform
 from typedtensor.transforms.ranges import Distribution, Interval, Range, interval, uniform
 from typedtensor.transforms.spec import Spec
 
-AxisRanges: TypeAlias = Range | Sequence[Sequence[float]]
+AxisRanges: TypeAlias = float | Sequence[Range]
 
 _STILL = (0.0, 0.0)
 # Nearer to a right angle, a shear leaves nothing of the picture.
@@ -63,23 +61,29 @@ class _Parametric(AffineWarp):
         )
 
     def _shifts(self, translate: AxisRanges) -> list[Interval]:
-        axes: list[Any] = list(translate) if isinstance(translate, Sequence | np.ndarray) else [translate, translate]
+        axes: list[Any] = list(translate) if isinstance(translate, tuple) else [translate, translate]
         if len(axes) != 2:
             raise ValueError(
                 f"{self.name}: translate is {translate!r}, expected a number, or one for x and y"
             )
         # A reach is never negative, so this pair can only be a range.
-        if np.ndim(axes[0]) == 0 and numbers(self.name, "translate", axes[0])[0] < 0:
+        if isinstance(axes[0], int | float) and axes[0] < 0:
             axes = [translate, translate]
         return [
             interval(self.name, "translate (a share of the side)", axis, -1, 1, centre=0) for axis in axes
         ]
 
     def _shears(self, shear: AxisRanges) -> list[Interval]:
-        values = numbers(self.name, "shear", np.ravel(shear))
-        axes = {1: [values, values], 2: [values, _STILL], 4: [values[:2], values[2:]]}.get(len(values))
-        if axes is None:
-            raise ValueError(f"{self.name}: shear is {shear!r}, expected 1, 2 or 4 numbers")
+        axes: Sequence[Any]
+        if isinstance(shear, tuple) and any(isinstance(axis, tuple) for axis in shear):
+            axes = shear
+        else:
+            values = numbers(self.name, "shear", shear)
+            axes = {1: [shear, shear], 2: [values, 0], 4: [values[:2], values[2:]]}.get(len(values), [])
+        if len(axes) != 2:
+            raise ValueError(
+                f"{self.name}: shear is {shear!r}, expected 1, 2 or 4 numbers, or a range for x and one for y"
+            )
         return [interval(self.name, "shear", axis, -_STEEPEST, _STEEPEST, centre=0) for axis in axes]
 
     def grouped(self, spec: Spec, group: int) -> Operation:
@@ -135,7 +139,7 @@ class RandomShear(_Parametric):
 
 @dataclass(frozen=True)
 class RandomMatrix(AffineWarp):
-    """Draws entries of the output-to-source matrix, about the centre, for recipes published in those terms."""
+    """Draws entries of the output-to-source matrix, about the centre, for recipes given in those terms."""
 
     xx: Interval = (1, 1)
     xy: Interval = _STILL

@@ -2,14 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any
 
 from typedtensor.image.operations import NOTHING, Operation
 from typedtensor.transforms.ranges import number
 from typedtensor.transforms.spec import Spec
 
 
+def _frozen(setting: Any) -> Any:
+    plain = setting.tolist() if hasattr(setting, "tolist") else setting
+    return tuple(map(_frozen, plain)) if isinstance(plain, list | tuple) else plain
+
+
 class Step(ABC):
     """A frozen description of one thing that happens to every sample."""
+
+    def __post_init__(self) -> None:
+        # Steps are compiled later, by when the caller may have changed a list or an array.
+        vars(self).update({name: _frozen(value) for name, value in vars(self).items()})
 
     @property
     def name(self) -> str:
@@ -48,6 +58,7 @@ class Transform(Step):
     p: float = field(default=1.0, kw_only=True)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         number(self.name, "p", self.p, 0, 1)
         self.check_settings()
 

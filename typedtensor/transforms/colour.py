@@ -82,7 +82,7 @@ class ColorJitter(Transform):
 class RandomGrayscale(Transform):
     """Sets all three channels to the pixel's grey."""
 
-    p: float = field(default=0.1, kw_only=True)
+    p: float = 0.1
 
     def operation(self, spec: Spec) -> Operation:
         spec.require_colour(self.name)
@@ -92,23 +92,21 @@ class RandomGrayscale(Transform):
 
 
 @dataclass(frozen=True)
-class _HalfOfTheTime(Transform):
-    p: float = field(default=0.5, kw_only=True)
-
-
-@dataclass(frozen=True)
-class RandomInvert(_HalfOfTheTime):
+class RandomInvert(Transform):
     """Makes the negative."""
+
+    p: float = 0.5
 
     def operation(self, spec: Spec) -> Operation:
         return Operation("invert", (spec.white(self.name),))
 
 
 @dataclass(frozen=True)
-class RandomPosterize(_HalfOfTheTime):
+class RandomPosterize(Transform):
     """Keeps the highest `bits` of each value."""
 
     bits: int
+    p: float = field(default=0.5, kw_only=True)
 
     def check_settings(self) -> int:
         return whole_number(self.name, "bits", self.bits, 0, 16)
@@ -120,10 +118,11 @@ class RandomPosterize(_HalfOfTheTime):
 
 
 @dataclass(frozen=True)
-class RandomSolarize(_HalfOfTheTime):
+class RandomSolarize(Transform):
     """Inverts the values from `threshold` up, in the image's own units."""
 
     threshold: float
+    p: float = field(default=0.5, kw_only=True)
 
     def check_settings(self) -> float:
         return number(self.name, "threshold", self.threshold, 0)
@@ -134,26 +133,31 @@ class RandomSolarize(_HalfOfTheTime):
 
 
 @dataclass(frozen=True)
-class RandomAutocontrast(_HalfOfTheTime):
+class RandomAutocontrast(Transform):
     """Stretches each channel from black to white."""
+
+    p: float = 0.5
 
     def operation(self, spec: Spec) -> Operation:
         return Operation("autocontrast", (spec.white(self.name),))
 
 
 @dataclass(frozen=True)
-class RandomEqualize(_HalfOfTheTime):
+class RandomEqualize(Transform):
     """Evens out each channel's histogram, over 256 levels."""
+
+    p: float = 0.5
 
     def operation(self, spec: Spec) -> Operation:
         return Operation("equalize", (spec.white(self.name),))
 
 
 @dataclass(frozen=True)
-class RandomAdjustSharpness(_HalfOfTheTime):
+class RandomAdjustSharpness(Transform):
     """Smooths with a factor of 0, changes nothing with 1, and sharpens above that."""
 
     sharpness_factor: float
+    p: float = field(default=0.5, kw_only=True)
 
     def check_settings(self) -> float:
         return number(self.name, "sharpness_factor", self.sharpness_factor, 0)

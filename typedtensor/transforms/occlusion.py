@@ -1,6 +1,6 @@
 """Transforms that hide part of the picture. Masks stay as they are."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from typedtensor.core.errors import ShapeError
@@ -36,10 +36,10 @@ class RandomErasing(Transform):
     "random" is noise: uniform from black to white in pixel units, and standard normal otherwise.
     """
 
+    p: float = 0.5
     scale: Range = (0.02, 0.33)
     ratio: Range = (0.3, 3.3)
     value: PerChannel | Literal["random"] = 0
-    p: float = field(default=0.5, kw_only=True)
 
     def check_settings(self) -> Distribution:
         if isinstance(self.value, str):

@@ -39,7 +39,8 @@ def interval(
         raise ValueError(f"{owner}: {name} is {value!r}, a reversed range; expected (low, high)")
     if start < low or end > high:
         raise ValueError(
-            f"{owner}: {name} is {value!r}, which spans {start:g} to {end:g}; expected values{_bounds(low, high)}"
+            f"{owner}: {name} is {value!r}, which spans {start:g} to {end:g}; "
+            f"expected values{_bounds(low, high)}"
         )
     return start, end
 
