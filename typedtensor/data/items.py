@@ -80,7 +80,14 @@ class ItemSource(Source):
     ) -> Iterator[RawBatch]:
         if threads > 1:
             return _Prefetcher(self, steps, walk.order(), runs, threads, allocate)
-        return (self.read(steps, walk, span, 1, allocate) for span in spans_of(runs))
+        return self._stream_here(steps, walk, runs, allocate, os.getpid())
+
+    def _stream_here(
+        self, steps: Steps, walk: Pass, runs: list[Run], allocate: Allocate | None, owner: int
+    ) -> Iterator[RawBatch]:
+        for span in spans_of(runs):
+            refuse_if_forked(owner)
+            yield self.read(steps, walk, span, 1, allocate)
 
     def _fetch_all(self, indices: Indices, stopping: threading.Event) -> list[Sample]:
         rows = indices if self.rows is None else self.rows[indices]
@@ -125,7 +132,7 @@ class ItemSource(Source):
 
 
 class _Prefetcher:
-    """Spreads each batch's items over the threads, and collates them on one more."""
+    """Spreads each batch's items over the threads, a few batches ahead."""
 
     def __init__(
         self,
@@ -136,22 +143,19 @@ class _Prefetcher:
         threads: int,
         allocate: Allocate | None,
     ) -> None:
-        stopping = threading.Event()
+        self._workers = Workers(threads)
         self._owner = os.getpid()
-        self._fetch = partial(source._fetch_all, stopping=stopping)
+        self._fetch = partial(source._fetch_all, stopping=self._workers.stopping)
         self._finish = partial(_finish, steps, order, allocate)
         self._order = order
         self._spans = spans_of(runs)
         self._threads = threads
-        self._collator = Workers(1, stopping)
-        self._fetchers = Workers(threads, stopping)
         depth = max(2, 2 * threads // runs[0].span.size)
         self._pending = deque(map(self._submit, islice(self._spans, depth)))
 
     def _submit(self, span: Span) -> Task[RawBatch]:
         shares = np.array_split(self._order.take(span), min(self._threads, span.size))
-        parts = [self._fetchers.submit(partial(self._fetch, share)) for share in shares]
-        return self._collator.submit(partial(self._finish, span, parts))
+        return self._workers.submit([partial(self._fetch, x) for x in shares], partial(self._finish, span))
 
     def __iter__(self) -> Iterator[RawBatch]:
         return self
@@ -172,14 +176,13 @@ class _Prefetcher:
 
     def _close(self) -> None:
         self._pending.clear()
-        self._fetchers.close()
-        self._collator.close()
+        self._workers.close()
 
 
 def _finish(
-    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[Task[list[Sample]]]
+    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[list[Sample]]
 ) -> RawBatch:
-    return _collate(steps, [sample for part in parts for sample in part.result()], order, span, allocate)
+    return _collate(steps, [sample for part in parts for sample in part], order, span, allocate)
 
 
 def _collate(

@@ -1,14 +1,17 @@
 """Python threads that run a user's code ahead of the training loop."""
 
+import itertools
 import os
 import threading
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+Part = TypeVar("Part")
 
 # How long stopping waits for calls in progress. One that is stuck must not hold up Ctrl-C or the exit.
 _PATIENCE_SECONDS = 0.5
@@ -48,19 +51,30 @@ class Workers:
     ThreadPoolExecutor would finish all of its queue, however long that takes, before the exit.
     """
 
-    def __init__(self, count: int, stopping: threading.Event) -> None:
+    def __init__(self, count: int) -> None:
+        self.stopping = threading.Event()
         self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         threads: list[threading.Thread] = []
-        self.close = weakref.finalize(self, _stop, self._calls, threads, stopping, os.getpid())
+        self.close = weakref.finalize(self, _stop, self._calls, threads, self.stopping, os.getpid())
         for _ in range(count):
             thread = threading.Thread(target=_work, args=(self._calls,), name="typedtensor", daemon=True)
             thread.start()
             threads.append(thread)
 
-    def submit(self, call: Callable[[], T]) -> Task[T]:
-        task = Task(call)
-        self._calls.put(task.run)
-        return task
+    def submit(self, calls: list[Callable[[], Part]], join: Callable[[list[Part]], T]) -> Task[T]:
+        """Runs `calls` side by side. The thread that finishes last goes on to `join`, so none waits."""
+        parts = [Task(call) for call in calls]
+        whole = Task(lambda: join([part.result() for part in parts]))
+        finished = itertools.count(1)
+
+        def run(part: Task[Part]) -> None:
+            part.run()
+            if next(finished) == len(parts):
+                whole.run()
+
+        for part in parts:
+            self._calls.put(partial(run, part))
+        return whole
 
 
 def _work(calls: SimpleQueue[Callable[[], None] | None]) -> None:

@@ -1,0 +1,138 @@
+import threading
+import traceback
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import typedtensor as tt
+from tests.data.sets import augmented, indices, pixels, rows
+
+
+class Items:
+    def __init__(self, count, fetch):
+        self.count, self.fetch = count, fetch
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, index):
+        assert type(index) is int
+        return self.fetch(index)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "store", [lambda x: x, lambda x: x.transpose(1, 2, 0), lambda x: Image.fromarray(x.transpose(1, 2, 0))]
+)
+def test_items_give_the_bytes_that_arrays_give(threads, store):
+    arrays = augmented(21)
+    items = tt.Dataset.from_items([(store(x), i) for i, x in enumerate(pixels(21))]).with_steps(arrays.steps)
+    options = {"shuffle": True, "seed": 2, "pad_last": True, "shard": (1, 2)}
+    batches = list(items.batches(4, threads=threads, **options))
+    assert rows(batches) == rows(arrays.batches(4, **options))
+    assert all(np.array_equal(batch.targets.numpy(), batch.indices.numpy()) for batch in batches)
+
+
+def test_items_are_fetched_lazily_and_on_several_threads():
+    fetched, both = [], threading.Barrier(2, timeout=10)
+
+    def fetch(index):
+        fetched.append(index)
+        if index >= 500:
+            both.wait()
+        return np.float32(index)
+
+    loader = tt.Dataset.from_items(Items(1000, fetch)).batches(2, sampler=[500, 501], threads=2)
+    assert fetched == [0]
+    assert next(iter(loader)).inputs.numpy().tolist() == [500, 501]
+
+
+def test_sizes_may_differ_until_a_resize():
+    pictures = [Image.fromarray(pixels(1, (9 + i, 20 - i, 3))[0]) for i in range(5)]
+    ds = tt.Dataset.from_items(pictures)
+    expected = [np.asarray(p.resize((6, 8), Image.Resampling.BILINEAR)).transpose(2, 0, 1) for p in pictures]
+    assert_allclose(ds.resize((8, 6)).batches(5)[0].inputs.numpy().astype(int), expected, atol=1)
+    assert ds.resize(shorter=8).center_crop(8).batches(5)[0].inputs.shape == (5, 3, 8, 8)
+    assert ds[3][0].shape == (3, 12, 17)
+    assert ds.random_resized_crop(4).preview(2, 1).size == (242, 290)
+    with pytest.raises(tt.DataError, match=r"item 1.*resize"):
+        ds.batches(5)[0]
+
+
+@pytest.mark.parametrize(
+    "odd", [(np.zeros(4, "f4"), 0), (np.zeros(3, "f8"), 0), (np.zeros(3, "f4"), 0.5), np.zeros(3, "f4")]
+)
+def test_collation_names_the_item_that_differs(odd):
+    ds = tt.Dataset.from_items(Items(12, lambda i: odd if i == 8 else (np.zeros(3, "f4"), 0)))
+    with pytest.raises(tt.DataError, match="item 8"):
+        list(ds.batches(4))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_error_arrives_in_its_turn_with_traceback_and_index(threads):
+    def read_from_disk(index):
+        if index == 9:
+            raise KeyError("no such file")
+        return index
+
+    loader = tt.Dataset.from_items(Items(30, read_from_disk))[4:20].batches(4, threads=threads)
+    batches = iter(loader)
+    assert indices([next(batches)]) == [0, 1, 2, 3]
+    with pytest.raises(KeyError, match=r"item 9 \(sample 5 of the subset\)") as caught:
+        next(batches)
+    assert "read_from_disk" in "".join(traceback.format_tb(caught.tb))
+    assert loader.state_dict()["position"] == 4
+    assert indices(batches) == list(range(8, 16))
+    assert loader.epoch == 1
+
+
+def test_stop_iteration_in_a_source_does_not_end_the_epoch():
+    with pytest.raises(RuntimeError, match="item 1"):
+        list(tt.Dataset.from_items(Items(4, lambda i: next(iter([0][i:])))).batches(1))
+
+
+@pytest.mark.parametrize(
+    ("mode", "shown_as"), [("P", "RGB"), ("CMYK", "RGB"), ("1", "L"), ("L", "L"), ("RGBA", "RGBA")]
+)
+def test_pillow_modes_give_colours(mode, shown_as):
+    picture = Image.fromarray(pixels(1, (5, 6, 3))[0]).convert(mode)
+    expected = np.atleast_3d(picture.convert(shown_as)).transpose(2, 0, 1)
+    assert_array_equal(tt.Dataset.from_items([picture])[0][0].numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("are_paired", [False, True])
+def test_masks_of_items_follow_the_geometry(are_paired):
+    masks = [pixels(1, (8 + i, 9))[0] % 5 for i in range(4)]
+    palettes = [Image.fromarray(mask).convert("P") for mask in masks]
+    if are_paired:
+        ds = tt.Dataset.from_items(list(zip(masks, palettes, strict=True)), masks=True)
+    else:
+        ds = tt.Dataset.from_items(masks, masks=palettes)
+    inputs, targets = ds.random_crop(6).augment(tt.RandomFlip()).sample(0, 4)
+    assert_array_equal(targets.numpy(), inputs.numpy()[:, 0].astype("i8"), strict=True)
+
+
+def test_other_data_keeps_its_shape_and_can_be_stratified():
+    ds = tt.Dataset.from_items([(np.full((9, 5, 3), i, "f4"), i % 2) for i in range(8)])
+    assert ds[0][0].shape == (9, 5, 3)
+    assert ds.split(0.5, stratify=True)[0].sample(0, 4).targets.numpy().sum() == 2
+    assert tt.Dataset.from_items([[1.0, 2.0], [3.0, 4.0]])[1][0].numpy().tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (iter([1]), {}, "__len__"),
+        ([], {}, "empty"),
+        ([{"image": 1, "label": 2}], {}, "dict of 2 values"),
+        ([(1, 2, 3)], {}, "tuple of 3 values"),
+        ([(1, "cat")], {}, "number the labels"),
+        ([(np.zeros((5, 5), "u1"), np.eye(5, dtype="u1") * 255)], {"masks": True}, "mask_fill"),
+        ([np.zeros((5, 5), "u1")], {"masks": True}, "masks=True"),
+    ],
+)
+def test_unusable_sources_are_refused(source, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        tt.Dataset.from_items(source, **options)
