@@ -122,7 +122,7 @@ class TestTorchSamplers:
         )
         seen = indices([next(iter(first))])
         second.load_state_dict(first.state_dict())
-        assert seen + indices(second) == [1, 3, 5, 7]
+        assert seen + indices(second) == [1, 3, 5, 8]
 
     @pytest.mark.parametrize("user_epochs", [None, [5, 6]])
     def test_a_distributed_one_gets_the_epoch_from_us_or_from_the_user(self, torch, user_epochs):

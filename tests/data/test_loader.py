@@ -159,6 +159,13 @@ def test_a_sharded_epoch_cannot_be_left_unfinished_silently():
     assert indices(next(batches) for _ in range(len(loader))) == indices(loader) == [0, 2, 4, 6, 8]
 
 
+def test_an_iterator_dropped_unread_moves_no_rank_and_spends_no_state():
+    sharded, resumed = images(10).batches(2, shard=(0, 2)), images(10).batches(2)
+    resumed.load_state_dict(resumed.state_dict() | {"position": 8})
+    iter(sharded), iter(resumed)
+    assert (indices(sharded), sharded.epoch, indices(resumed)) == ([0, 2, 4, 6, 8], 1, [8, 9])
+
+
 class TestSamplers:
     @pytest.mark.parametrize("kind", [list, tuple, np.array, lambda x: tt.asarray(np.array(x, "i2"))])
     def test_a_sequence_is_every_epochs_order(self, kind):

@@ -79,7 +79,7 @@ def test_too_few_samples_left_for_the_new_ranks_is_refused():
     next(iter(before))
     after = images(11).batches(2, shard=(0, 4))
     after.load_state_dict(before.state_dict())
-    with pytest.raises(ValueError, match="3 samples among 4 ranks.*pad_last"):
+    with pytest.raises(ValueError, match=r"3 samples among 4 ranks.*pad_last"):
         iter(after)
 
 

@@ -25,14 +25,19 @@ class Mark(NamedTuple):
 class Progress:
     """One iterator's count. The loader holds this, and not the iterator, so that `break` frees the work."""
 
-    __slots__ = ("dropped", "ended", "epoch", "handed", "plan")
+    __slots__ = ("dropped", "ended", "epoch", "handed", "plan", "start")
 
-    def __init__(self, epoch: int, plan: Plan) -> None:
-        self.epoch = epoch
+    def __init__(self, start: Mark, plan: Plan) -> None:
+        self.start = start
+        self.epoch = start.epoch
         self.plan = plan
         self.handed = 0
         self.ended = False
         self.dropped = False
+
+    @property
+    def is_unread(self) -> bool:
+        return not (self.handed or self.ended)
 
     @property
     def is_complete(self) -> bool:
@@ -47,6 +52,7 @@ class Cursor:
         self.seed = seed
         self.is_seeded = is_seeded
         self.ranks_agree = False
+        self.is_driven = False  # By a framework that names every epoch, but only after calling iter().
         self.upcoming = Mark(0)  # Where the next iterator starts.
         self.newest: Progress | None = None
         self._chosen = Mark(0)  # What set_epoch or a loaded state last asked for,
@@ -68,7 +74,19 @@ class Cursor:
     @property
     def is_abandoning(self) -> bool:
         """Whether a new iteration would leave an epoch unfinished, without having been told to."""
-        return self.newest is not None and not self.newest.is_complete and self._chosen_at is None
+        is_unfinished = self.newest is not None and not self.newest.is_complete
+        return is_unfinished and self._chosen_at is None and not self.is_driven
+
+    def take_back_probe(self, is_sharded: bool) -> None:
+        """Undoes an iter() that was dropped unread, where it would cost a resumed epoch or the ranks' step.
+
+        Lightning makes one to see whether a loader is iterable.
+        """
+        probe = self.newest
+        if probe is None or not (probe.is_unread and probe.dropped) or self._chosen_at is not None:
+            return
+        if is_sharded or self._loaded is not None:
+            self.newest, self.upcoming, self._chosen = None, probe.start, probe.start
 
     def begin(self, progress: Progress) -> None:
         self._forget_spent_state()
@@ -83,7 +101,7 @@ class Cursor:
         self._chosen_at = 0 if self.newest is None else self.newest.handed
 
     def _forget_spent_state(self) -> None:
-        if self.newest is not None and (self.newest.handed or self.newest.ended):
+        if self.newest is not None and not self.newest.is_unread:
             self._loaded = None
 
     def state(self) -> dict[str, Any]:

@@ -33,6 +33,8 @@ _MOST_THREADS = 1024
 class Loader(Generic[X, Y]):
     """What `Dataset.batches` returns. Each `iter(loader)` starts the next epoch."""
 
+    batch_sampler: None = None  # Lightning reads this from whatever has a `sampler`.
+
     def __init__(
         self,
         dataset: "Dataset[Any, Any]",
@@ -102,6 +104,7 @@ class Loader(Generic[X, Y]):
 
     def __iter__(self) -> BatchIterator[X, Y]:
         job = ranks.place(self._shard)
+        self._cursor.take_back_probe(is_sharded=job.world > 1)
         if job.world > 1:
             if self._cursor.is_abandoning:
                 raise RuntimeError(
@@ -174,15 +177,17 @@ class Loader(Generic[X, Y]):
         return self._cursor.ordering.walk(self.seed, epoch)
 
     def _upcoming(self) -> tuple[Progress, Open]:
-        epoch, position = self._cursor.upcoming
-        walk, feed, form, threads = self._walk(epoch), self._dataset.feed, self._form, self.threads
-        progress = Progress(epoch, Plan(self._placed(), walk.length, position))
+        start = self._cursor.upcoming
+        walk, feed, form, threads = self._walk(start.epoch), self._dataset.feed, self._form, self.threads
+        progress = Progress(start, Plan(self._placed(), walk.length, start.position))
         return progress, lambda runs: form.deliver(feed.stream(walk, runs, threads, form.allocate))
 
-    def _redirect_unread_iterator(self) -> None:
+    def _drive_to(self, epoch: int) -> None:
+        self.set_epoch(epoch)
+        self._cursor.is_driven = True
         iterator = None if self._newest_iterator is None else self._newest_iterator()
         newest = self._cursor.newest
-        if iterator is not None and iterator._progress is newest and not (newest.handed or newest.ended):
+        if iterator is not None and iterator._progress is newest and newest.is_unread:
             progress, open_stream = self._upcoming()
             iterator._restart(progress, open_stream)
             self._cursor.newest = progress
@@ -222,8 +227,7 @@ class RankSampler:
 
     def set_epoch(self, epoch: int) -> None:
         """As `loader.set_epoch`, but also for an iterator not yet read: Lightning makes that first."""
-        self._loader.set_epoch(epoch)
-        self._loader._redirect_unread_iterator()
+        self._loader._drive_to(epoch)
 
     def __iter__(self) -> Iterator[int]:
         walk = self._loader._walk(self._loader.epoch)
