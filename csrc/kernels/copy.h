@@ -12,11 +12,13 @@ typedef union {
 
 _Static_assert(sizeof(tt_column_picker) <= 16 * TT_LANES, "tt_copy_plan_size() is too small");
 
-TT_INLINE tt_column_picker tt_plan_columns(tt_dtype dtype, const int32_t offsets[TT_LANES]) {
+TT_INLINE tt_column_picker tt_plan_columns(tt_dtype dtype, tt_i32 offsets) {
+    int32_t lanes[TT_LANES];
+    tt_store_u32(lanes, (tt_u32)offsets);
     if (dtype == TT_UINT8)
-        return (tt_column_picker){.bytes = tt_make_picker(offsets)};
-    int32_t window = tt_lowest(offsets, TT_LANES);
-    return (tt_column_picker){.wide = {(tt_i32)tt_load_u32(offsets) - window, window}};
+        return (tt_column_picker){.bytes = tt_make_picker(lanes)};
+    int32_t window = tt_lowest(lanes, TT_LANES);
+    return (tt_column_picker){.wide = {offsets - window, window}};
 }
 
 TT_INLINE tt_f32 tt_pick(tt_dtype dtype, const uint8_t *row, const tt_column_picker *picker, int pixel_step) {
@@ -31,70 +33,103 @@ TT_INLINE tt_f32 tt_pick(tt_dtype dtype, const uint8_t *row, const tt_column_pic
     return tt_permute4(values, picker->wide.index);
 }
 
+// Floats hold every index exactly, and a quotient that rounds the other way lands on the same pixel.
 static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *copy, int width) {
     tt_column_picker *pickers = copy->plan;
+    float last = view->width - 1;
+    float inverse_period = copy->reflect && last > 0 ? 0.5f / last : 0;
     for (int x = 0; x < width; x += TT_LANES) {
-        int32_t offsets[TT_LANES];
-        for (int lane = 0; lane < TT_LANES; lane++) {
-            int column = copy->columns.start + copy->columns.step * (x + lane);
-            offsets[lane] = tt_fold_index(column, view->width, copy->reflect) * view->pixel_step;
-        }
-        *pickers++ = tt_plan_columns(view->dtype, offsets);
+        tt_f32 columns = tt_to_f32((tt_lane_numbers() + x) * copy->columns.step + copy->columns.start);
+        if (copy->reflect)
+            columns = tt_abs(tt_fma(tt_round(columns * inverse_period), tt_splat(-2 * last), columns));
+        *pickers++ = tt_plan_columns(view->dtype, tt_to_i32(tt_clamp(columns, 0, last)) * view->pixel_step);
     }
 }
 
-TT_INLINE void tt_copy_straight(tt_dtype dtype, const uint8_t *source, int pixel_step, float *target,
-                                ptrdiff_t count, float gain, float bias) {
-    ptrdiff_t x = 0;
-    if (pixel_step == 1) {
-        for (; x + TT_LANES <= count; x += TT_LANES)
-            tt_store(target + x,
-                     tt_scale_by(tt_load_as_float(source + x * tt_itemsize(dtype), dtype), gain, bias));
-    }
-    int32_t offsets[TT_LANES];
-    tt_store_u32(offsets, (tt_u32)(tt_lane_numbers() * pixel_step));
-    tt_column_picker picker = tt_plan_columns(dtype, offsets);
-    for (; x < count; x += TT_LANES) {
-        tt_f32 values = tt_pick(dtype, source + x * pixel_step * tt_itemsize(dtype), &picker, pixel_step);
-        tt_store_up_to(target + x, tt_scale_by(values, gain, bias), count - x);
+// A few channels' worth of rows, as a local that stores to the band cannot alias.
+typedef struct {
+    ptrdiff_t count, channel_stride, plane_stride;
+    int pixel_step;
+    const tt_column_picker *plan;
+    tt_column_picker straight;
+    float gain[3], bias[3];
+} tt_row_copier;
+
+typedef enum {
+    TT_ADJACENT, // the elements wanted lie side by side
+    TT_STRAIGHT, // they are evenly spaced
+    TT_PLANNED,
+} tt_columns;
+
+TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, int channels, const tt_row_copier *copier,
+                              const uint8_t *row, float *target, ptrdiff_t x, ptrdiff_t remaining) {
+    tt_column_picker picker = columns == TT_PLANNED ? copier->plan[(size_t)x / TT_LANES] : copier->straight;
+    if (columns != TT_PLANNED)
+        row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
+    for (int i = 0; i < channels; i++, row += copier->channel_stride) {
+        tt_f32 values = columns == TT_ADJACENT ? tt_load_as_float(row, dtype)
+                                               : tt_pick(dtype, row, &picker, copier->pixel_step);
+        tt_store_up_to(target + i * copier->plane_stride + x,
+                       tt_scale_by(values, copier->gain[i], copier->bias[i]), remaining);
     }
 }
 
-TT_INLINE void tt_copy_picked(tt_dtype dtype, const uint8_t *source, int pixel_step,
-                              const tt_column_picker *pickers, float *target, int count, float gain,
-                              float bias) {
-    for (int x = 0; x < count; x += TT_LANES) {
-        tt_f32 values = tt_pick(dtype, source, pickers++, pixel_step);
-        tt_store_up_to(target + x, tt_scale_by(values, gain, bias), count - x);
+// The first three parameters are constants.
+TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, const tt_view *view,
+                            const tt_copy *copy, const tt_band *band, int first_channel) {
+    ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(dtype);
+    tt_view source = *view;
+    int row = copy->rows.start + copy->rows.step * band->top;
+    int row_step = copy->rows.step;
+    bool reflect = copy->reflect;
+    bool is_one_run = columns != TT_PLANNED && row_step == 1 &&
+                      source.row_stride == band->width * pixel_size && row >= 0 &&
+                      row + band->rows <= source.height;
+    tt_row_copier copier = {is_one_run ? tt_plane_size(band) : band->width,
+                            source.channel_stride,
+                            band->plane_stride,
+                            source.pixel_step,
+                            copy->plan,
+                            tt_plan_columns(dtype, tt_lane_numbers() * source.pixel_step),
+                            {0},
+                            {0}};
+    for (int i = 0; i < channels; i++) {
+        copier.gain[i] = tt_gain(band->scaling, first_channel + i);
+        copier.bias[i] = tt_bias(band->scaling, first_channel + i);
+    }
+    source.data += first_channel * source.channel_stride +
+                   (columns == TT_PLANNED ? 0 : copy->columns.start * pixel_size);
+    float *target = tt_plane(band, first_channel);
+    for (const float *end = target + tt_plane_size(band); target < end;
+         target += copier.count, row += row_step) {
+        bool is_inside = (unsigned)row < (unsigned)source.height;
+        const uint8_t *pixels =
+            source.data +
+            (__builtin_expect(is_inside, 1) ? row : tt_fold_index(row, source.height, reflect)) *
+                source.row_stride;
+        ptrdiff_t x = 0;
+        for (; x + TT_LANES <= copier.count; x += TT_LANES)
+            tt_copy_vector(dtype, columns, channels, &copier, pixels, target, x, TT_LANES);
+        if (x < copier.count)
+            tt_copy_vector(dtype, columns, channels, &copier, pixels, target, x, copier.count - x);
     }
 }
 
-TT_INLINE void tt_copy_as(tt_dtype dtype, tt_view view, tt_copy copy, tt_band band) {
-    ptrdiff_t pixel_size = view.pixel_step * tt_itemsize(dtype);
-    int first_row = copy.rows.start + copy.rows.step * band.top;
-    bool is_one_run = !copy.plan && copy.rows.step == 1 && view.row_stride == band.width * pixel_size &&
-                      first_row >= 0 && first_row + band.rows <= view.height;
-    int runs = is_one_run ? 1 : band.rows;
-    ptrdiff_t count = is_one_run ? tt_plane_size(&band) : band.width;
-    for (int channel = 0; channel < band.channels; channel++) {
-        const uint8_t *plane = view.data + channel * view.channel_stride;
-        float *target = tt_plane(&band, channel);
-        float gain = tt_gain(band.scaling, channel);
-        float bias = tt_bias(band.scaling, channel);
-        for (int y = 0; y < runs; y++, target += count) {
-            int row = first_row + copy.rows.step * y;
-            if ((unsigned)row >= (unsigned)view.height)
-                row = tt_fold_index(row, view.height, copy.reflect);
-            const uint8_t *source = plane + row * view.row_stride;
-            if (copy.plan)
-                tt_copy_picked(dtype, source, view.pixel_step, copy.plan, target, band.width, gain, bias);
-            else
-                tt_copy_straight(dtype, source + copy.columns.start * pixel_size, view.pixel_step, target,
-                                 count, gain, bias);
-        }
-    }
+// Channels go three at a time where they can, which shares the work of each row.
+TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, const tt_view *view, const tt_copy *copy,
+                                const tt_band *band) {
+    int channel = 0;
+    for (; columns != TT_ADJACENT && channel + 3 <= band->channels; channel += 3)
+        tt_copy_rows(dtype, columns, 3, view, copy, band, channel);
+    for (; channel < band->channels; channel++)
+        tt_copy_rows(dtype, columns, 1, view, copy, band, channel);
 }
 
 static void tt_copy_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
-    TT_FOR_DTYPE(view->dtype, tt_copy_as, *view, *copy, *band);
+    if (copy->plan)
+        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_PLANNED, view, copy, band);
+    else if (view->pixel_step == 1)
+        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_ADJACENT, view, copy, band);
+    else
+        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_STRAIGHT, view, copy, band);
 }

@@ -82,6 +82,8 @@ static void tt_filter_columns(const float *transposed, int first_column, int pix
             float bias = tt_bias(band.scaling, channel + k);
 #pragma GCC unroll 16
             for (int i = 0; i < TT_LANES; i++) {
+                // The next group's results, which these strides hide from the hardware.
+                __builtin_prefetch(target + (ptrdiff_t)(i + TT_MAX_LANES) * band.width, 0, 2);
                 if (i < rows)
                     tt_store_up_to(target + (ptrdiff_t)i * band.width, tt_scale_by(sums[i], gain, bias),
                                    band.width - x);

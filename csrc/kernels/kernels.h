@@ -70,6 +70,8 @@ typedef struct {
     uint8_t *table;    // tt_warp_table_size() bytes, for plan_warp to fill
     const float *grid; // the x and then the y of each pixel of a band, x counted from the middle
     ptrdiff_t grid_size;
+    const uint8_t *upcoming; // memory to prefetch meanwhile, `upcoming_step` bytes for each pixel made
+    ptrdiff_t upcoming_step;
 } tt_warp;
 
 // Result index i is the sum over t of weights[t * stride + i] * source[first[i] + t].

@@ -1,19 +1,19 @@
-// The producer for affine, perspective and elastic warps.
-// A band is one flat run of pixels, done in blocks: first where each pixel lies, then its value.
+// The producer for affine, perspective and elastic warps. A band is one flat run of pixels.
 // Coordinates count from the middle of the image, where floats are finest.
 #pragma once
 
-#define TT_WARP_BLOCK 256
-// Weights of uint8 taps are integers that sum to this, so that a flat image stays exactly flat.
-#define TT_WEIGHT_BITS 14
+// Weights of uint8 taps are integers that sum to 2^14, so that a flat image stays exactly flat.
+#define TT_WEIGHT_ONE 0x4000
+// How many vectors are located before the first is sampled. A power of two.
+#define TT_WARP_LEAD 8
 
+// Where a vector of pixels lies in the table.
 typedef struct {
-    _Alignas(64) int32_t offsets[TT_WARP_BLOCK];
+    int32_t offsets[TT_LANES];
     // For uint8, the (left, right) weights of the upper and the lower taps; for floats, the x and y
     // fractions.
-    _Alignas(64) uint32_t first[TT_WARP_BLOCK];
-    _Alignas(64) uint32_t second[TT_WARP_BLOCK];
-} tt_locations;
+    tt_u32 first, second;
+} tt_location;
 
 // One coordinate as a function of a band's grid, and the range that it is kept in.
 typedef struct {
@@ -22,11 +22,23 @@ typedef struct {
     float middle, span, inverse_span; // for reflection
 } tt_coordinate;
 
+// All that the loop needs, as a local that stores to the band cannot alias.
 typedef struct {
     tt_coordinate x, y, depth;
-    bool is_projective;
+    bool is_projective, is_nearest, reflects;
+    const float *grid_x, *grid_y, *shifts_x, *shifts_y;
+    const uint8_t *middle;
+    ptrdiff_t plane_size;
+    const uint8_t *upcoming;
+    ptrdiff_t upcoming_step;
     int32_t pixel_size, row_size;
-} tt_mapping;
+    uint32_t order[TT_MAX_PIXEL_STEP];
+    float gain[TT_MAX_PIXEL_STEP], bias[TT_MAX_PIXEL_STEP];
+} tt_sampler;
+
+TT_INLINE bool tt_is_projective(const tt_warp *warp) {
+    return warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1;
+}
 
 TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int length, const tt_band *band) {
     const double *row = warp->matrix[axis];
@@ -43,7 +55,7 @@ TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int le
         coordinate.inverse_span = 1 / coordinate.span;
         coordinate.middle = coordinate.span / 2 - origin;
         // Far shifts would cost the float its fraction.
-        if (depth[0] == 0 && depth[1] == 0 && fabs(constant) > length)
+        if (!tt_is_projective(warp) && fabs(constant) > length)
             coordinate.constant = remainder(constant, 2.0 * (length - 1));
     }
     return coordinate;
@@ -60,160 +72,186 @@ TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
     return tt_from_bits(tt_bits(rest) ^ (tt_u32)tt_to_i32(folds) << 31) + coordinate->middle;
 }
 
-TT_INLINE void tt_locate_bytes(const tt_mapping *mapping, tt_f32 x, tt_f32 y, tt_locations *locations,
-                               int at) {
-    const uint32_t one = 1 << TT_WEIGHT_BITS;
-    tt_i32 fixed_x = tt_to_i32(x * (float)one);
+TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
+    tt_i32 fixed_x = tt_to_i32(x * 0x1p14f);
     tt_i32 fixed_y = tt_to_i32(y * 0x1p15f);
-    tt_i32 offsets = (fixed_y >> 15) * mapping->row_size + (fixed_x >> TT_WEIGHT_BITS) * mapping->pixel_size;
-    tt_u32 right = (tt_u32)fixed_x & (one - 1);
+    tt_store_u32(location->offsets,
+                 (tt_u32)((fixed_y >> 15) * sampler->row_size + (fixed_x >> 14) * sampler->pixel_size));
+    tt_u32 right = (tt_u32)fixed_x & (TT_WEIGHT_ONE - 1);
     tt_u32 down = (tt_u32)fixed_y & 0x7fff;
-    tt_u32 across = (one - right) | right << 16;
-    tt_u32 lower = tt_scale_pairs(across, down | down << 16);
-    tt_store_u32(locations->offsets + at, (tt_u32)offsets);
-    tt_store_u32(locations->first + at, across - lower);
-    tt_store_u32(locations->second + at, lower);
+    tt_u32 across = (TT_WEIGHT_ONE - right) | right << 16;
+    location->second = tt_scale_pairs(across, down | down << 16);
+    location->first = across - location->second;
 }
 
-TT_INLINE void tt_locate_floats(const tt_mapping *mapping, tt_f32 x, tt_f32 y, tt_locations *locations,
-                                int at) {
+TT_INLINE void tt_locate_floats(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
     tt_f32 column = tt_floor(x);
     tt_f32 row = tt_floor(y);
-    tt_i32 offsets = tt_to_i32(row) * mapping->row_size + tt_to_i32(column) * mapping->pixel_size;
-    tt_store_u32(locations->offsets + at, (tt_u32)offsets);
-    tt_store(locations->first + at, x - column);
-    tt_store(locations->second + at, y - row);
+    tt_store_u32(location->offsets,
+                 (tt_u32)(tt_to_i32(row) * sampler->row_size + tt_to_i32(column) * sampler->pixel_size));
+    location->first = tt_bits(x - column);
+    location->second = tt_bits(y - row);
 }
 
 // `is_general` is a constant, which keeps the rarer cases' tests out of the plain bilinear affine loop.
-TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_view *view, const tt_warp *warp,
-                         tt_mapping mapping, const tt_band *band, ptrdiff_t start, int count,
-                         tt_locations *restrict locations) {
-    const float *grid_x = warp->grid + start;
-    const float *grid_y = grid_x + warp->grid_size;
-    for (int i = 0; i < count; i += TT_LANES) {
-        tt_f32 x = tt_evaluate(&mapping.x, tt_load(grid_x + i), tt_load(grid_y + i));
-        tt_f32 y = tt_evaluate(&mapping.y, tt_load(grid_x + i), tt_load(grid_y + i));
-        if (is_general && mapping.is_projective) {
-            tt_f32 inverse = 1.0f / tt_evaluate(&mapping.depth, tt_load(grid_x + i), tt_load(grid_y + i));
-            x *= inverse;
-            y *= inverse;
-        }
-        if (is_general && warp->displacement) {
-            const float *shifts = warp->displacement + (ptrdiff_t)band->top * band->width + start + i;
-            x += tt_load(shifts);
-            y += tt_load(shifts + (ptrdiff_t)view->height * view->width);
-        }
-        if (is_general && warp->nearest) {
-            x = tt_floor(x + 0.5f);
-            y = tt_floor(y + 0.5f);
-        }
-        if (is_general && warp->padding == TT_REFLECT) {
-            x = tt_reflect(&mapping.x, x);
-            y = tt_reflect(&mapping.y, y);
-        }
-        // This clamp alone keeps every load inside the table, whatever the matrix holds.
-        x = tt_clamp(x, mapping.x.low, mapping.x.high);
-        y = tt_clamp(y, mapping.y.low, mapping.y.high);
-        if (dtype == TT_UINT8)
-            tt_locate_bytes(&mapping, x, y, locations, i);
-        else
-            tt_locate_floats(&mapping, x, y, locations, i);
+TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_sampler *sampler, ptrdiff_t at,
+                         tt_location *location) {
+    tt_f32 grid_x = tt_load(sampler->grid_x + at);
+    tt_f32 grid_y = tt_load(sampler->grid_y + at);
+    tt_f32 x = tt_evaluate(&sampler->x, grid_x, grid_y);
+    tt_f32 y = tt_evaluate(&sampler->y, grid_x, grid_y);
+    if (is_general && sampler->is_projective) {
+        tt_f32 inverse = 1.0f / tt_evaluate(&sampler->depth, grid_x, grid_y);
+        x *= inverse;
+        y *= inverse;
     }
+    if (is_general && sampler->shifts_x) {
+        x += tt_load(sampler->shifts_x + at);
+        y += tt_load(sampler->shifts_y + at);
+    }
+    if (is_general && sampler->is_nearest) {
+        x = tt_floor(x + 0.5f);
+        y = tt_floor(y + 0.5f);
+    }
+    if (is_general && sampler->reflects) {
+        x = tt_reflect(&sampler->x, x);
+        y = tt_reflect(&sampler->y, y);
+    }
+    // This clamp alone keeps every load inside the table, whatever the matrix holds.
+    x = tt_clamp(x, sampler->x.low, sampler->x.high);
+    y = tt_clamp(y, sampler->y.low, sampler->y.high);
+    if (dtype == TT_UINT8)
+        tt_locate_bytes(sampler, x, y, location);
+    else
+        tt_locate_floats(sampler, x, y, location);
 }
 
 // A word of taps holds upper left, lower left, upper right, lower right.
-TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_locations *locations, int at) {
-    tt_i32 upper = tt_dot_pairs(taps & 0x00ff00ff, tt_load_u32(locations->first + at));
-    tt_i32 lower = tt_dot_pairs(taps >> 8 & 0x00ff00ff, tt_load_u32(locations->second + at));
-    return tt_to_f32(upper + lower);
+TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
+    return tt_to_f32(tt_dot_pairs(taps & 0x00ff00ff, location->first) +
+                     tt_dot_pairs(taps >> 8 & 0x00ff00ff, location->second));
 }
 
 // A tap of weight zero takes no part, even if it is infinite or NaN.
-TT_INLINE tt_f32 tt_interpolate(tt_f32 from, tt_f32 to, tt_f32 fraction) {
+TT_INLINE tt_f32 tt_interpolate(tt_f32 from, tt_f32 to, tt_u32 fraction_bits) {
+    tt_f32 fraction = tt_from_bits(fraction_bits);
     tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
     return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
 }
 
-TT_INLINE tt_f32 tt_sample_floats(const uint8_t *table, const tt_locations *locations, int at) {
+TT_INLINE tt_f32 tt_sample_floats(const uint8_t *table, const tt_location *location) {
     tt_u32 taps[4];
-    tt_gather4(table, locations->offsets + at, NULL, taps);
-    tt_f32 down = tt_load(locations->second + at);
-    tt_f32 left = tt_interpolate(tt_from_bits(taps[0]), tt_from_bits(taps[1]), down);
-    tt_f32 right = tt_interpolate(tt_from_bits(taps[2]), tt_from_bits(taps[3]), down);
-    return tt_interpolate(left, right, tt_load(locations->first + at));
+    tt_gather4(table, location->offsets, NULL, taps);
+    tt_f32 left = tt_interpolate(tt_from_bits(taps[0]), tt_from_bits(taps[1]), location->second);
+    tt_f32 right = tt_interpolate(tt_from_bits(taps[2]), tt_from_bits(taps[3]), location->second);
+    return tt_interpolate(left, right, location->first);
 }
 
-TT_INLINE void tt_sample_plane(tt_dtype dtype, const uint8_t *table, const tt_locations *locations, int count,
-                               float *target, float gain, float bias) {
-    if (dtype == TT_UINT8)
-        gain /= 1 << TT_WEIGHT_BITS;
-    for (int i = 0; i < count; i += TT_LANES) {
-        tt_f32 values = dtype == TT_UINT8
-                            ? tt_weigh_bytes(tt_gather(table, locations->offsets + i), locations, i)
-                            : tt_sample_floats(table, locations, i);
-        tt_store_up_to(target + i, tt_scale_by(values, gain, bias), count - i);
+// Makes one vector of up to TT_MAX_PIXEL_STEP channels.
+TT_INLINE void tt_sample(tt_dtype dtype, bool is_packed, int channels, const tt_sampler *sampler,
+                         const tt_location *location, float *target, ptrdiff_t plane_stride,
+                         ptrdiff_t remaining) {
+    tt_u32 taps[4];
+    if (is_packed)
+        tt_gather4(sampler->middle, location->offsets, (const uint8_t *)sampler->order, taps);
+#pragma GCC unroll 4
+    for (int channel = 0; channel < TT_MAX_PIXEL_STEP; channel++) {
+        if (channel == channels)
+            break;
+        const uint8_t *table = sampler->middle + channel * sampler->plane_size;
+        tt_f32 values =
+            dtype == TT_FLOAT
+                ? tt_sample_floats(table, location)
+                : tt_weigh_bytes(is_packed ? taps[channel] : tt_gather(table, location->offsets), location);
+        // The gathers crowd out the hardware's own prefetching.
+        __builtin_prefetch(target + channel * plane_stride + 512, 0, 2);
+        tt_store_up_to(target + channel * plane_stride,
+                       tt_scale_by(values, sampler->gain[channel], sampler->bias[channel]), remaining);
     }
 }
 
-TT_INLINE void tt_sample_packed(const uint8_t *table, int pixel_step, const tt_locations *locations,
-                                int count, tt_band band, ptrdiff_t start) {
-    uint32_t order[TT_MAX_PIXEL_STEP];
-    float gain[TT_MAX_PIXEL_STEP];
-    float bias[TT_MAX_PIXEL_STEP];
+TT_INLINE tt_location *tt_ring_place(tt_location ring[TT_WARP_LEAD], size_t at) {
+    return &ring[at / TT_LANES % TT_WARP_LEAD];
+}
+
+// Locating keeps the arithmetic units busy and sampling the load units, so one loop does both, with the
+// first far enough ahead that the second never waits for it.
+TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int channels, tt_sampler sampler,
+                            float *target, ptrdiff_t plane_stride, ptrdiff_t count) {
+    tt_location ring[TT_WARP_LEAD];
+    const ptrdiff_t lead = TT_WARP_LEAD * TT_LANES;
+    ptrdiff_t at;
+    for (at = 0; at < TT_MIN(lead, count); at += TT_LANES)
+        tt_locate(dtype, is_general, &sampler, at, tt_ring_place(ring, at));
+    for (at = 0; at + lead < count; at += TT_LANES) {
+        tt_sample(dtype, is_packed, channels, &sampler, tt_ring_place(ring, at), target + at, plane_stride,
+                  TT_LANES);
+        __builtin_prefetch(sampler.upcoming + at * sampler.upcoming_step, 0, 2);
+        tt_locate(dtype, is_general, &sampler, at + lead, tt_ring_place(ring, at));
+    }
+    for (; at < count; at += TT_LANES)
+        tt_sample(dtype, is_packed, channels, &sampler, tt_ring_place(ring, at), target + at, plane_stride,
+                  count - at);
+}
+
+TT_INLINE tt_sampler tt_make_sampler(const tt_view *view, const tt_warp *warp, const tt_band *band,
+                                     int first_channel) {
+    tt_sampler sampler;
+    sampler.x = tt_make_coordinate(warp, 0, view->width, band);
+    sampler.y = tt_make_coordinate(warp, 1, view->height, band);
+    sampler.depth = tt_make_coordinate(warp, 2, 0, band);
+    sampler.is_projective = tt_is_projective(warp);
+    sampler.is_nearest = warp->nearest;
+    sampler.reflects = warp->padding == TT_REFLECT;
+    sampler.upcoming_step = warp->upcoming_step;
+    sampler.upcoming = warp->upcoming + (ptrdiff_t)band->top * band->width * warp->upcoming_step;
+    sampler.grid_x = warp->grid;
+    sampler.grid_y = warp->grid + warp->grid_size;
+    sampler.shifts_x = sampler.shifts_y = NULL;
+    if (warp->displacement) {
+        sampler.shifts_x = warp->displacement + (ptrdiff_t)band->top * band->width;
+        sampler.shifts_y = sampler.shifts_x + (ptrdiff_t)view->height * view->width;
+    }
+    sampler.plane_size = tt_warp_plane_size(view);
+    sampler.pixel_size = tt_table_pixel_size(view);
+    sampler.row_size = sampler.pixel_size * (view->width + 1);
+    sampler.middle = warp->table + first_channel * sampler.plane_size +
+                     (ptrdiff_t)(view->height / 2 + 1) * sampler.row_size +
+                     (view->width / 2 + 1) * sampler.pixel_size;
+    float unit = view->dtype == TT_UINT8 ? 1.0f / TT_WEIGHT_ONE : 1.0f;
     for (int i = 0; i < TT_MAX_PIXEL_STEP; i++) {
-        int channel = TT_MIN(i, band.channels - 1);
-        order[i] = 0x01000100 + 0x02020202 * channel + 0x02020000 * pixel_step;
-        gain[i] = tt_gain(band.scaling, channel) / (1 << TT_WEIGHT_BITS);
-        bias[i] = tt_bias(band.scaling, channel);
+        int channel = TT_MIN(first_channel + i, band->channels - 1);
+        sampler.order[i] = 0x01000100 + 0x02020202u * channel + 0x02020000u * view->pixel_step;
+        sampler.gain[i] = tt_gain(band->scaling, channel) * unit;
+        sampler.bias[i] = tt_bias(band->scaling, channel);
     }
-    for (int i = 0; i < count; i += TT_LANES) {
-        tt_u32 taps[4];
-        tt_gather4(table, locations->offsets + i, (const uint8_t *)order, taps);
-        for (int channel = 0; channel < TT_MAX_PIXEL_STEP; channel++) {
-            if (channel >= 2 && channel >= band.channels)
-                break;
-            tt_f32 values =
-                tt_scale_by(tt_weigh_bytes(taps[channel], locations, i), gain[channel], bias[channel]);
-            tt_store_up_to(tt_plane(&band, channel) + start + i, values, count - i);
-        }
-    }
+    return sampler;
 }
 
-TT_INLINE void tt_warp_as(tt_dtype dtype, const tt_view *view, const tt_warp *warp, const tt_band *band) {
-    tt_mapping mapping = {
-        .x = tt_make_coordinate(warp, 0, view->width, band),
-        .y = tt_make_coordinate(warp, 1, view->height, band),
-        .depth = tt_make_coordinate(warp, 2, 0, band),
-        .is_projective = warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1,
-        .pixel_size = tt_table_pixel_size(view),
-        .row_size = tt_table_pixel_size(view) * (view->width + 1),
-    };
-    bool is_general =
-        mapping.is_projective || warp->displacement || warp->nearest || warp->padding == TT_REFLECT;
-    const uint8_t *middle = warp->table + (ptrdiff_t)(view->height / 2 + 1) * mapping.row_size +
-                            (view->width / 2 + 1) * mapping.pixel_size;
-    tt_locations locations;
-    for (ptrdiff_t start = 0; start < tt_plane_size(band); start += TT_WARP_BLOCK) {
-        int count = TT_MIN(TT_WARP_BLOCK, tt_plane_size(band) - start);
-        if (is_general)
-            tt_locate(dtype, true, view, warp, mapping, band, start, count, &locations);
-        else
-            tt_locate(dtype, false, view, warp, mapping, band, start, count, &locations);
-        if (dtype == TT_UINT8 && tt_is_packed(view)) {
-            tt_sample_packed(middle, view->pixel_step, &locations, count, *band, start);
-            continue;
-        }
-        for (int channel = 0; channel < band->channels; channel++)
-            tt_sample_plane(dtype, middle + channel * tt_warp_plane_size(view), &locations, count,
-                            tt_plane(band, channel) + start, tt_gain(band->scaling, channel),
-                            tt_bias(band->scaling, channel));
+// Each form of the loop is a function of its own, so that it has all of the registers.
+#define TT_WARP_FORM(name, dtype, is_packed, is_general, channels)                                           \
+    __attribute__((noinline)) static void name(const tt_view *view, const tt_warp *warp,                     \
+                                               const tt_band *band, int first) {                             \
+        tt_warp_loop(dtype, is_packed, is_general, channels, tt_make_sampler(view, warp, band, first),       \
+                     tt_plane(band, first), band->plane_stride, tt_plane_size(band));                        \
     }
-}
+
+TT_WARP_FORM(tt_warp_floats, TT_FLOAT, false, true, band->channels - first)
+TT_WARP_FORM(tt_warp_planes, TT_UINT8, false, true, band->channels - first)
+TT_WARP_FORM(tt_warp_packed, TT_UINT8, true, true, band->channels)
+TT_WARP_FORM(tt_warp_plain_grey, TT_UINT8, false, false, 1)
+TT_WARP_FORM(tt_warp_plain_colour, TT_UINT8, true, false, 3)
 
 static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_band *band) {
-    if (view->dtype == TT_UINT8)
-        tt_warp_as(TT_UINT8, view, warp, band);
-    else
-        tt_warp_as(TT_FLOAT, view, warp, band);
+    bool is_plain =
+        !tt_is_projective(warp) && !warp->displacement && !warp->nearest && warp->padding != TT_REFLECT;
+    for (int first = 0; first < band->channels; first += TT_MAX_PIXEL_STEP) {
+        if (view->dtype == TT_FLOAT)
+            tt_warp_floats(view, warp, band, first);
+        else if (tt_is_packed(view))
+            (is_plain && band->channels == 3 ? tt_warp_plain_colour : tt_warp_packed)(view, warp, band,
+                                                                                      first);
+        else
+            (is_plain && band->channels == 1 ? tt_warp_plain_grey : tt_warp_planes)(view, warp, band, first);
+    }
 }

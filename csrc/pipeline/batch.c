@@ -3,6 +3,7 @@
 // Work is estimated in bytes moved. A chunk of this much takes a few microseconds: long enough to hide the
 // cost of claiming it, and short enough for threads to finish together.
 #define TT_CHUNK_WORK (128 << 10)
+#define TT_MOST_CHUNK_WORK (8 << 20)
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
 
@@ -68,6 +69,7 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     sample.seed = batch->order->seed;
     sample.epoch = batch->order->epoch;
     sample.failure.index = 0;
+    sample.upcoming_size = 0;
     if (!batch->has_failed && !try_chunk(batch, &sample, chunk) && !atomic_exchange(&batch->has_failed, true))
         batch->failure = sample.failure;
 }
@@ -85,7 +87,11 @@ static int64_t work_per_row(const tt_batch *batch) {
 
 void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
     int64_t row_work = work_per_row(batch);
-    batch->chunk_rows = TT_MAX(TT_CHUNK_WORK / row_work, 1);
+    // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
+    // nothing if there is another to go on to.
+    int64_t share = batch->span.size / (threads * (is_early ? 2 : 8));
+    batch->chunk_rows =
+        TT_MAX(TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(share, TT_MOST_CHUNK_WORK / row_work)), 1);
     // A chunk computes its first row's partner again, so mixing wants longer ones.
     if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
         batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(batch->span.size / threads, 8));

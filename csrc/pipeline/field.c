@@ -4,6 +4,7 @@
 
 // Rows lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
 #define TT_PREFETCH_BYTES 4096
+#define TT_PREFETCH_PIECE 1024
 
 static int prefetch_distance(const tt_source *source) {
     return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
@@ -22,6 +23,20 @@ TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entry *entries, 
                               int distance) {
     for (int i = at ? at + distance : 1; i <= at + distance && i < count; i++)
         prefetch(source, entries[i].row);
+}
+
+// The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
+TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample) {
+    sample->upcoming = source->data + row * source->stride + source->low;
+    sample->upcoming_size = source->high - source->low;
+}
+
+TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
+    size = TT_MIN(size, sample->upcoming_size);
+    for (ptrdiff_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch(sample->upcoming + offset);
+    sample->upcoming += size;
+    sample->upcoming_size -= size;
 }
 
 // A constant size turns memcpy into one move, and the loads overlap without help.
@@ -67,8 +82,10 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
 }
 
 static void run_steps(const tt_field *field, tt_sample *sample, int from, int to) {
-    for (int i = from; i < to; i++)
+    for (int i = from; i < to; i++) {
         tt_run_step(sample, &field->program->steps[i]);
+        fetch_piece(sample, TT_PREFETCH_PIECE);
+    }
 }
 
 static void begin(const tt_field *field, tt_sample *sample, const tt_entry *entry) {
@@ -91,7 +108,10 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
     int distance = prefetch_distance(source);
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
-        prefetch_ahead(source, entries, i, count, distance);
+        if (i == 0 || !sample->is_particular)
+            prefetch_ahead(source, entries, i, count, distance);
+        else if (i + distance < count)
+            announce(source, entries[i + distance].row, sample);
         // A description that owes nothing to the last sample serves this one too.
         if (!sample->is_particular && tt_source_is_readable(source, entries[i].row)) {
             sample->image.view.data += (entries[i].row - entries[i - 1].row) * source->stride;
@@ -99,7 +119,10 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             begin(field, sample, &entries[i]);
             run_steps(field, sample, 0, field->program->step_count);
         }
+        if (sample->upcoming_size > 0 && sample->upcoming_size <= TT_PREFETCH_BYTES)
+            fetch_piece(sample, TT_PREFETCH_BYTES);
         finish(field->program, sample, results + i * field->result_size);
+        sample->upcoming_size = 0;
     }
 }
 

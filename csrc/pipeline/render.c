@@ -40,6 +40,16 @@ static void plan_grid(tt_sample *sample, int rows) {
     sample->image.warp.grid_size = scratch->grid_size;
 }
 
+// A warp reads all of its source at once, so it fetches the next one while it computes.
+static void plan_prefetch(tt_sample *sample) {
+    tt_warp *warp = &sample->image.warp;
+    ptrdiff_t pixels = (ptrdiff_t)sample->image.height * sample->image.width;
+    warp->upcoming = sample->upcoming_size ? sample->upcoming : warp->table;
+    warp->upcoming_step =
+        sample->upcoming_size ? TT_MIN((sample->upcoming_size + pixels / 2) / pixels, 8) : 0;
+    sample->upcoming_size = 0;
+}
+
 static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
     tt_image *image = &sample->image;
     const tt_view *view = &image->view;
@@ -56,6 +66,7 @@ static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
         plan_grid(sample, band_rows);
         image->warp.table = tt_reserve(sample, TT_SLOT_PLAN, tt_warp_table_size(view));
         sample->kernels->plan_warp(view, &image->warp);
+        plan_prefetch(sample);
         break;
     case TT_FILTER:
         plan->filter = (tt_filter){
@@ -132,6 +143,7 @@ void tt_render(tt_sample *sample, tt_target target) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)
             band.data = (float *)target.data + (ptrdiff_t)band.top * band.width;
+
         produce(sample, &plan, &band);
         for (int i = 0; i < image->effect_count; i++)
             image->effects[i].apply(&band, &image->effects[i]);

@@ -71,8 +71,10 @@ typedef struct {
     const double *matrices;  // one 2 x 3 for each position, or null
     const uint8_t *original; // the packed sample, if it had to be converted to floats
     tt_dtype original_dtype;
-    const float *partner; // the planar image to mix with, or null
-    bool is_particular;   // whether the description depends on this sample's draws or pixels
+    const float *partner;    // the planar image to mix with, or null
+    bool is_particular;      // whether the description depends on this sample's draws or pixels
+    const uint8_t *upcoming; // bytes of the next sample, to fetch while this one is rendered
+    ptrdiff_t upcoming_size;
     tt_image image;
     tt_failure failure;
     jmp_buf escape;

@@ -21,7 +21,7 @@ typedef struct {
 
 // Exact at quarter turns, and the same bits with every C library. The series are good to 1e-11.
 TT_INLINE tt_direction direction(double degrees) {
-    int64_t quarters = (int64_t)(degrees / 90 + copysign(0.5, degrees));
+    int64_t quarters = (int64_t)(degrees * (1.0 / 90) + copysign(0.5, degrees));
     double angle = (degrees - 90 * quarters) * (M_PI / 180);
     double square = angle * angle;
     double sine = 1 - square * (1.0 / (10 * 11));
