@@ -79,6 +79,10 @@ class TestPreview:
         assert_array_equal(Image.open(tmp_path / "grid.png"), picture)
         assert picture._repr_png_().startswith(b"\x89PNG")
 
+    def test_wraps_originals_that_have_no_versions(self):
+        x = pixels(10, (8, 8, 3))
+        assert_array_equal(self.cell(tt.Dataset.from_images(x).preview(10), 1, 1), x[9])
+
     def test_follows_its_seed(self):
         first, again, other = (augmented(9).preview(seed=seed).tobytes() for seed in (0, 0, 1))
         assert first == again != other

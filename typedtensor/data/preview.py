@@ -13,6 +13,9 @@ from typedtensor.data.sources import Pass, RawBatch
 if TYPE_CHECKING:
     from PIL import Image
 
+Cell = tuple[Array, str]  # RGB pixels and a caption.
+
+_ORIGINALS_ACROSS = 8
 _CELL = 112
 _GAP = 6
 _LINE = 16
@@ -21,8 +24,6 @@ _MASK_OPACITY = 0.45
 
 def preview(feed: Feed, classes: Sequence[str] | None, count: int, versions: int, seed: int) -> "Image.Image":
     """A row for each sample: the original, then what epochs 0, 1, ... of an unshuffled loader would give."""
-    from PIL import Image, ImageDraw, ImageFont
-
     source, stored = feed.source, feed.source.no_steps
     stored.inputs.require_image("preview")
     if not len(source):
@@ -37,8 +38,22 @@ def preview(feed: Feed, classes: Sequence[str] | None, count: int, versions: int
     epochs = range(versions if shown.is_random else int(bool(feed.steps.items)))
     batches = [source.read(shown, Pass(len(source), checked_seed(seed), e), span, 1, None) for e in epochs]
 
-    pitch_x, pitch_y = _CELL + _GAP, _CELL + _LINE + _GAP
-    page = Image.new("RGB", (_GAP + pitch_x * (1 + len(batches)), _LINE + _GAP + pitch_y * count), "white")
+    def cell(image: Array, target: Array | None, prefix: str = "") -> Cell:
+        mask = None if source.mask_fill is None else target
+        return _colours(image, mask, source.mask_fill), prefix + _caption(target, classes or ())
+
+    cells = []
+    for row, original in enumerate(originals):
+        cells += [cell(*original, f"#{row * span.stride} "), *(cell(*_row(batch, row)) for batch in batches)]
+    across = 1 + len(batches) if batches else min(count, _ORIGINALS_ACROSS)
+    return _draw(cells, across, ["original", *(f"epoch {epoch}" for epoch in epochs)])
+
+
+def _draw(cells: list[Cell], across: int, titles: list[str]) -> "Image.Image":
+    from PIL import Image, ImageDraw, ImageFont
+
+    pitch_x, pitch_y, down = _CELL + _GAP, _CELL + _LINE + _GAP, -(-len(cells) // across)
+    page = Image.new("RGB", (_GAP + pitch_x * across, _LINE + _GAP + pitch_y * down), "white")
     pen, font = ImageDraw.Draw(page), ImageFont.load_default(11)
 
     def write(x: int, y: int, text: str) -> None:
@@ -47,15 +62,12 @@ def preview(feed: Feed, classes: Sequence[str] | None, count: int, versions: int
             text = text[:-4] + "..."
         pen.text((x, y + 1), text, "black", font)
 
-    for column, title in enumerate(["original", *(f"epoch {epoch}" for epoch in epochs)]):
+    for column, title in enumerate(titles):
         write(_GAP + column * pitch_x, _GAP // 2, title)
-    for row, original in enumerate(originals):
-        for column, (image, target) in enumerate([original, *(_row(batch, row) for batch in batches)]):
-            x, y = _GAP + column * pitch_x, _LINE + _GAP + row * pitch_y
-            mask = None if source.mask_fill is None else target
-            page.paste(_thumbnail(_colours(image, mask, source.mask_fill)), (x, y))
-            caption = _caption(target, classes or ()) if mask is None else ""
-            write(x, y + _CELL, caption if column else f"#{row * span.stride} {caption}")
+    for number, (pixels, caption) in enumerate(cells):
+        x, y = _GAP + number % across * pitch_x, _LINE + _GAP + number // across * pitch_y
+        page.paste(_thumbnail(pixels), (x, y))
+        write(x, y + _CELL, caption)
     return page
 
 
