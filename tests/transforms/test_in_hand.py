@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import typedtensor as tt
 from tests.image import reference
@@ -47,6 +47,24 @@ def test_every_form_of_a_grey_image():
         *(picture(image).convert(mode) for mode in ("L", "P", "RGB")),
     ):
         assert_within(ds.steps(one), expected[2], 0)
+
+
+def test_a_saved_photo_is_turned_upright_and_laid_on_white(tmp_path):
+    steps, tags = images(COLOUR).steps, Image.Exif()
+    tags[ExifTags.Base.Orientation] = 6
+    stored = picture(np.rot90(COLOUR[0], axes=(1, 2))).convert("RGBA")
+    stored.putpixel((0, 0), (0, 0, 0, 0))
+    stored.save(tmp_path / "photo.png", exif=tags)
+    expected = COLOUR[0].copy()
+    expected[:, 0, -1] = 255
+    with Image.open(tmp_path / "photo.png") as photo:
+        assert_within(steps(photo), expected, 0)
+
+
+def test_the_display_form_undoes_normalising_and_layout():
+    plain = images(COLOUR).random_crop(16).augment(tt.RandomFlip())
+    steps = plain.normalize((0.4, 0.5, 0.6), 0.2, tt.Half).standardize(1, 3).channels_last().flatten().steps
+    assert_within(steps.for_display()(COLOUR), plain.steps(COLOUR), 0)
 
 
 def test_another_size():

@@ -70,7 +70,7 @@ def test_masks_change_no_draws():
 def test_image_sized_targets_must_be_declared():
     ds = images(white_noise((2, 3, 8, 9)), white_noise((2, 8, 9)))
     for move in MOVES.values():
-        with pytest.raises(tt.ShapeError, match="masks=|larger than"):
+        with pytest.raises(tt.ShapeError, match=r"masks=|larger than"):
             move(ds)
     with pytest.raises(tt.ShapeError, match="masks="):
         ds.augment(tt.RandAugment())

@@ -79,7 +79,9 @@ class _Parametric(AffineWarp):
             axes = shear
         else:
             values = numbers(self.name, "shear", shear)
-            axes = {1: [shear, shear], 2: [values, 0], 4: [values[:2], values[2:]]}.get(len(values), [])
+            axes = {1: [values, values], 2: [values, _STILL], 4: [values[:2], values[2:]]}.get(
+                len(values), []
+            )
         if len(axes) != 2:
             raise ValueError(
                 f"{self.name}: shear is {shear!r}, expected 1, 2 or 4 numbers, or a range for x and one for y"

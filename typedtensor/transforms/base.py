@@ -1,7 +1,9 @@
 """What every step and every transform has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import MutableSequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from typedtensor.image.operations import NOTHING, Operation
@@ -11,7 +13,7 @@ from typedtensor.transforms.spec import Spec
 
 def _frozen(setting: Any) -> Any:
     plain = setting.tolist() if hasattr(setting, "tolist") else setting
-    return tuple(map(_frozen, plain)) if isinstance(plain, list | tuple) else plain
+    return tuple(map(_frozen, plain)) if isinstance(plain, MutableSequence | tuple) else plain
 
 
 class Step(ABC):
@@ -76,13 +78,19 @@ class Transform(Step):
 
     def describe(self, spec: Spec) -> Spec:
         spec.require_pixels(self.name)
-        self.operation(spec)
+        _operation(self, spec)
         return spec
 
     def lower(self, spec: Spec) -> Operation:
         if spec.is_mask and not self.is_geometric:
             return NOTHING
-        return self.operation(spec)._replace(probability=self.p)
+        return _operation(self, spec)._replace(probability=self.p)
+
+
+# Items of differing sizes each get their own program, but after a resize its steps are the same.
+@lru_cache(maxsize=256)
+def _operation(transform: Transform, spec: Spec) -> Operation:
+    return transform.operation(spec)
 
 
 class GeometricTransform(Transform):

@@ -1,7 +1,7 @@
 """Reads what a user hands to `ds.steps` as a batch of the dataset's samples."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +11,18 @@ from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import asarray
 from typedtensor.transforms.spec import Spec
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 _PILLOW_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
 def as_batch(x: Any, source: Spec) -> tuple[NDArray[Any], bool]:
     """A view of `x` as (N, ...), and whether it was a single sample."""
     is_picture = hasattr(x, "getbands")
-    # Palettes, alpha and CMYK would otherwise pass for the dataset's own channels.
-    if is_picture and source.dtype == np.uint8 and source.channels in _PILLOW_MODES and x.mode[0] not in "IF":
-        x = x.convert(_PILLOW_MODES[source.channels])
-    array = asarray(np.asarray(x) if is_picture else x).numpy()
+    array = asarray(_pixels(x, source) if is_picture else x).numpy()
     if array.dtype != source.dtype:
         raise DTypeError(f"steps: got {dtypes.from_numpy(array.dtype)} data, expected samples of {source}")
-    if is_picture:
-        array = np.atleast_3d(array).transpose(2, 0, 1)
     readings = list(_readings(array, source))
     exact = [reading for reading in readings if reading[0].shape[1:] == source.shape]
     if exact:
@@ -35,6 +33,27 @@ def as_batch(x: Any, source: Spec) -> tuple[NDArray[Any], bool]:
     if resized and len(source.shape) == 3 and not source.looks_channels_last:
         return resized[0]
     raise ShapeError(f"steps: got {array.shape}, expected one sample like {source} or a batch of them")
+
+
+def _pixels(picture: "Image.Image", source: Spec) -> NDArray[Any]:
+    """(C, H, W), upright and in the source's colours, as a folder of pictures would give it."""
+    from PIL import ImageOps
+
+    picture = ImageOps.exif_transpose(picture)
+    mode = _PILLOW_MODES.get(source.channels)
+    # Palettes, alpha and CMYK would otherwise pass for the dataset's own channels.
+    if mode and source.dtype == np.uint8 and picture.mode[0] not in "IF":
+        picture = picture.convert(mode) if mode == "RGBA" else without_alpha(picture, mode)
+    return np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1)
+
+
+def without_alpha(picture: "Image.Image", mode: str) -> "Image.Image":
+    """Transparent pixels show white. Dropping alpha would turn a black drawing into a black square."""
+    from PIL import Image
+
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture if picture.mode == mode else picture.convert(mode)
 
 
 def _readings(array: NDArray[Any], source: Spec) -> Iterator[tuple[NDArray[Any], bool]]:
