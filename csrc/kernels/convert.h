@@ -96,7 +96,8 @@ static void tt_narrow_doubles(const double *restrict wide, uint8_t *target, tt_d
     case TT_INT32:
         TT_NARROW(int32_t, tt_whole(value, INT32_MIN, INT32_MAX));
     case TT_INT64:
-        TT_NARROW(int64_t, tt_whole(value, -0x1p63, 0x1p63 - 1024));
+        // No double holds the largest value.
+        TT_NARROW(int64_t, value >= 0x1p63 ? INT64_MAX : (int64_t)tt_whole(value, -0x1p63, 0x1p63));
     case TT_DOUBLE:
         TT_NARROW(double, value);
     default:
