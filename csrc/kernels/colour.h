@@ -38,10 +38,14 @@ static void tt_stretch_channels_kernel(const tt_band *band, const tt_effect *eff
     TT_MAP_PLANES(band, tt_clamp((values - lowest[channel]) * gain[channel], 0, limit))
 }
 
-// To whole numbers within [offset, limit].
+TT_INLINE tt_f32 tt_zero_nan(tt_f32 values) {
+    return tt_select(tt_equal(values, values), values, tt_splat(0));
+}
+
+// To whole numbers within [offset, limit]. NaN becomes zero, as in a conversion.
 static void tt_round_kernel(const tt_band *band, const tt_effect *effect) {
     tt_effect local = *effect;
-    TT_MAP_PLANES(band, tt_round(tt_clamp(values, local.offset, local.limit)))
+    TT_MAP_PLANES(band, tt_round(tt_clamp(tt_zero_nan(values), local.offset, local.limit)))
 }
 
 // Down to a multiple of `amount`, within [0, limit].
