@@ -157,6 +157,9 @@ def run(cnp.ndarray array not None, Program program, out, int threads, indices=N
         result = shared_pool.array(order.length, (<object>array).shape[1:], array.descr, field.result_size)
     else:
         result = shared_pool.array(order.length, program.shape, program.dtype, field.result_size)
+    # Empty rows take no memory, so there can be too many to visit.
+    if field.result_size == 0 and indices is None:
+        return result
     batch.kernels = kernels
     batch.order = &order
     batch.span = tt_span(0, 1, order.length, order.length)
