@@ -46,6 +46,9 @@ cdef class Pool:
             if self.blocks[place].size == size:
                 return self.remove(place)
         cdef void *data = tt_allocate(size)
+        while not data and self.count:
+            free(self.remove(0))
+            data = tt_allocate(size)
         if not data:
             raise MemoryError(f"cannot allocate {size:,} bytes for a result")
         return data
