@@ -1,6 +1,7 @@
 """Fusion changes nothing: random chains of steps against the same steps run one by one in float64."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,9 +17,9 @@ from typedtensor.transforms.values import ChannelsLast, Convert
 CHAINS = int(os.environ.get("TYPEDTENSOR_TEST_CHAINS", 150))
 
 
-def run(chain, steps, seed, threads=1):
-    order = Order(SAMPLES, seed, epoch=seed % 3)
-    return steps.bind(chain.images, chain.targets()).batch(order, (0, 1, SAMPLES, SAMPLES), threads)[:2]
+def run(chain, steps, seed, threads=1, count=SAMPLES):
+    order = Order(count, seed, epoch=seed % 3, indices=np.arange(count) % SAMPLES)
+    return steps.bind(chain.images, chain.targets()).batch(order, (0, 1, count, count), threads)[:2]
 
 
 def share_checked_closely(actual, pictures, context):
@@ -69,11 +70,10 @@ def test_every_output_is_the_float_result_rounded_and_rearranged(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_same_bytes_on_every_target(family):
+def test_same_bytes_on_every_target_and_thread_count(family):
     for seed in range(CHAINS):
         chain = random_chain(family, seed)
-        steps = chain.steps.then(Convert(np.dtype(np.float32)))
-        assert_same_bytes_everywhere(
-            lambda threads, chain=chain, steps=steps, seed=seed: run(chain, steps, seed, threads),
-            f"seed {seed}, {chain}",
-        )
+        # Only long batches are shared among threads.
+        count = SAMPLES if seed % 10 else 150
+        compute = partial(run, chain, chain.steps.then(Convert(np.dtype(np.float32))), seed, count=count)
+        assert_same_bytes_everywhere(compute, f"seed {seed}, {chain}")

@@ -1,5 +1,7 @@
 """Impossible settings are refused when the step is added, with the reason."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 
@@ -124,6 +126,12 @@ def test_colour_steps_need_pixel_units(transform):
         images(FLOATS).augment(transform)
     result = whole_epoch(images(FLOATS, max_value=1).augment(transform))[0]
     assert 0 <= result.min() <= result.max() <= 1
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_choices_cannot_nest_without_end(width):
+    with pytest.raises(ValueError, match="at most 1000 choices, nested at most 32 deep"):
+        reduce(lambda inner, _: tt.OneOf([inner] * width), range(40), tt.RandomFlip())
 
 
 def test_settings_are_copied():

@@ -15,6 +15,7 @@ from typedtensor.transforms.ranges import Distribution, among, fixed
 from typedtensor.transforms.spec import Spec
 
 MAX_NESTING = 32
+MAX_CHOICES = 1000
 
 
 def _one_of(options: Sequence[Operation], weights: Sequence[float] | None = None) -> Operation:
@@ -43,8 +44,10 @@ class OneOf(Transform):
     def check_settings(self) -> None:
         if not self.transforms or not all(isinstance(each, Transform) for each in self.transforms):
             raise TypeError(f"{self.name}: got {self.transforms!r}, expected one or more transforms")
-        if self._depth > MAX_NESTING:
-            raise ValueError(f"{self.name}: choices nest at most {MAX_NESTING} deep")
+        if self._depth > MAX_NESTING or self._choices > MAX_CHOICES:
+            raise ValueError(
+                f"{self.name}: takes at most {MAX_CHOICES} choices, nested at most {MAX_NESTING} deep"
+            )
         weights = self.weights
         if weights and (len(weights) != len(self.transforms) or min(weights) < 0 or max(weights) == 0):
             raise ValueError(
@@ -55,6 +58,10 @@ class OneOf(Transform):
     @property
     def _depth(self) -> int:
         return 1 + max((each._depth for each in self.transforms if isinstance(each, OneOf)), default=0)
+
+    @property
+    def _choices(self) -> int:
+        return sum(each._choices if isinstance(each, OneOf) else 1 for each in self.transforms)
 
     @property
     def is_geometric(self) -> bool:
