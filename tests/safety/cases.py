@@ -1,0 +1,212 @@
+"""Seeded batches for the native code: arrays, programs, and which rows to take.
+
+Programs come from the public steps, so the cases do not depend on how the kernels divide the work.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+
+import typedtensor as tt
+from tests.safety import programs
+from tests.safety.arrays import LAYOUTS, laid_out, random_values
+from tests.safety.programs import MAKERS, NUMPY_DTYPES, extended, pick, random_chain
+from typedtensor._native import engine
+from typedtensor.image.operations import Operation
+from typedtensor.transforms import compilation
+from typedtensor.transforms.labels import Mix, OneHot
+from typedtensor.transforms.spec import Spec
+from typedtensor.transforms.values import ChannelsLast, Convert, Flatten
+
+PIXEL_DTYPES = [np.dtype(name) for name in ("uint8", "uint16", "float32")]
+
+
+class Recipe(NamedTuple):
+    """The arguments of `engine.Program`, which does not give them back."""
+
+    operations: list
+    streams: list
+    source_dtype: np.dtype
+    source_size: tuple
+    dtype: np.dtype
+    size: tuple
+    shape: tuple
+    channels_last: bool = False
+
+
+@dataclass
+class Case:
+    name: str
+    arrays: list
+    recipes: list
+    span: tuple
+    seed: int = 0
+    shuffle: bool = False
+    indices: np.ndarray | None = None
+    matrices: np.ndarray | None = None
+    threads: int = 1
+
+    @property
+    def length(self):
+        return len(self.arrays[0] if self.indices is None else self.indices)
+
+    def run(self, arrays=None, allocate=np.empty):
+        """The results from the compiled module, on its current target."""
+        arrays = arrays or self.arrays
+        compiled = [recipe and engine.Program(*recipe) for recipe in self.recipes]
+        if self.matrices is not None:
+            out = allocate((self.length, *compiled[0].shape), compiled[0].dtype)
+            return [engine.run(arrays[0], compiled[0], out, self.threads, None, self.matrices)]
+        pipeline = engine.Pipeline(*itertools.chain(*zip(arrays, compiled, strict=True)))
+        order = engine.Order(self.length, self.seed, shuffle=self.shuffle, indices=self.indices)
+        return pipeline.batch(order, self.span, self.threads, allocate)[: len(arrays)]
+
+    def expected(self):
+        """The scalar target's results."""
+        usual = engine.current_target()
+        engine.select_target("scalar")
+        try:
+            return self.run()
+        finally:
+            engine.select_target(usual)
+
+
+def _case(name, rng, steps, *arrays, size=None, **settings):
+    with mock.patch.object(compilation, "Program", Recipe):
+        recipes = steps.then()._programs[: len(arrays)]
+    size = len(arrays[0]) if size is None else size
+    span = (int(rng.integers(9)), 1, size, size - (size > 2 and pick(rng, 0, 0, 1)))
+    name = f"{name}: {arrays[0].dtype} {arrays[0].shape} strides {arrays[0].strides}, {steps}"
+    return Case(" ".join(name.split()), list(arrays), recipes, span, int(rng.integers(2**63)), **settings)
+
+
+def _images(rng, shape, dtype, layout):
+    images = laid_out(rng, random_values(rng, shape, dtype, is_wild=rng.random() < 0.25), layout)
+    return images, Spec.of(dtype, shape[1:], None if dtype.kind == "u" else 1.0, is_image=True)
+
+
+def _ending(rng):
+    conversion = [Convert(pick(rng, *NUMPY_DTYPES))] if rng.random() < 0.4 else []
+    return *conversion, *pick(rng, [], [], [ChannelsLast()], [Flatten()])
+
+
+def tail_cases(widths):
+    """Each kind of step alone, at each width, on each dtype and layout that kernels read in place."""
+    kinds = itertools.product(MAKERS, widths, PIXEL_DTYPES, ["planar", "packed"])
+    for number, (kind, width, dtype, layout) in enumerate(kinds):
+        rng = np.random.default_rng(number)
+        channels = 3 if kind in ("colour", "grey") else pick(rng, 1 + (layout == "packed"), 3, 4)
+        # An odd height gives planes every tail length too.
+        images, spec = _images(rng, (3, channels, pick(rng, 1, 3, 5), width), dtype, layout)
+        steps = extended(tt.Steps(spec), MAKERS[kind](rng, spec), *_ending(rng))
+        yield _case(f"tail {number}", rng, steps, images)
+
+
+def conversion_cases(lengths):
+    """From each dtype to each other."""
+    for number, (source, result, length) in enumerate(itertools.product(NUMPY_DTYPES, NUMPY_DTYPES, lengths)):
+        rng = np.random.default_rng(number)
+        rows = laid_out(rng, random_values(rng, (2, length), source, is_wild=True), pick(rng, *LAYOUTS))
+        yield _case(
+            f"conversion {number}", rng, tt.Steps(Spec.of(source, (length,))).then(Convert(result)), rows
+        )
+
+
+def _with_targets(rng, spec, count):
+    """Steps for images with no targets, with labels or with masks; the targets; the steps that use them."""
+    kind, dtype = rng.integers(3), pick(rng, *NUMPY_DTYPES[1:7])
+    if kind == 0:
+        return tt.Steps(spec), [], []
+    shape = spec.shape[1:] if kind == 1 else ()
+    targets = laid_out(rng, rng.integers(5, size=(count, *shape)).astype(dtype), pick(rng, *LAYOUTS[:-1]))
+    if kind == 1:
+        return tt.Steps(spec, Spec.of(dtype, shape), pick(rng, 255, -100)), [targets], []
+    classes, alpha = int(rng.integers(5, 40)), pick(rng, 0.2, 1, 1e6, 5e-324)
+    uses = pick(rng, OneHot(classes), Mix(classes, alpha), Mix(classes, 0, alpha), Mix(classes, 1, 1, 0.5))
+    return tt.Steps(spec, Spec.of(dtype, shape)), [targets], [uses]
+
+
+def _chain_case(name, rng, shape, **settings):
+    dtype = pick(rng, *PIXEL_DTYPES, *PIXEL_DTYPES[::2], pick(rng, *NUMPY_DTYPES))
+    images, spec = _images(rng, shape, dtype, pick(rng, *LAYOUTS))
+    steps, targets, uses = _with_targets(rng, spec, len(images))
+    steps = extended(random_chain(rng, steps, pick(rng, 0, 2, 3, 4, 6, 20)), *uses)
+    steps = extended(random_chain(rng, steps, pick(rng, 0, 0, 1)), *_ending(rng))
+    return _case(name, rng, steps, images, *targets, shuffle=True, **settings)
+
+
+def chain_case(seed):
+    """Any steps in any order, on any layout. Some images take several bands."""
+    rng = np.random.default_rng(seed)
+    sides = [pick(rng, 1, 2, *rng.integers(1, [12, 20, 36, 36, 100]).tolist()) for _ in range(2)]
+    return _chain_case(f"chain {seed}", rng, (pick(rng, 1, 2, 4), pick(rng, 1, 2, 3, 3, 4, 5), *sides))
+
+
+def threaded_case(seed):
+    """A batch of many chunks."""
+    rng = np.random.default_rng(seed)
+    size, threads = pick(rng, 40, 150, 300), pick(rng, 2, 3, 8)
+    return _chain_case(f"threaded {seed}", rng, (7, 3, 8, 12), size=size, threads=threads)
+
+
+def row_case(seed):
+    """Samples that are not images, empty ones among them, taken by index."""
+    rng = np.random.default_rng(seed)
+    shape = tuple(rng.choice([0, 1, 1, 2, 3, 5, 17], rng.integers(5)).tolist())
+    dtype = pick(rng, *NUMPY_DTYPES)
+    rows = laid_out(rng, random_values(rng, (4, *shape), dtype, is_wild=True), pick(rng, *LAYOUTS))
+    steps = tt.Steps(Spec.of(dtype, shape))
+    if rng.random() < 0.5:
+        steps = extended(steps, MAKERS["standardize"](rng, steps.inputs))
+    indices = rng.integers(-4, 4, 6)
+    return _case(f"row {seed}", rng, steps, rows, size=pick(rng, 0, 1, 6, 300), indices=indices)
+
+
+def matrix_case(seed):
+    """Matrices that `warp_affine` would refuse, since random steps can multiply up to such numbers."""
+    rng = np.random.default_rng(seed)
+    shape = (3, pick(rng, 1, 3, 4), *rng.integers(1, 20, 2).tolist())
+    images, spec = _images(rng, shape, pick(rng, *PIXEL_DTYPES), pick(rng, *LAYOUTS))
+    size = (spec.channels, *rng.integers(1, 20, 2).tolist())
+    sampling = spec.sampling("", pick(rng, "bilinear", "nearest"), **programs.padding(rng, spec))
+    operation = Operation("given_matrix", (*sampling, *size[1:]))
+    recipe = Recipe([operation], [0], spec.dtype, spec.size, spec.dtype, size, size)
+    return Case(f"matrix {seed}", [images], [recipe], (0, 1, 3, 3), matrices=programs.wild_matrices(rng, 3))
+
+
+def failing_cases():
+    """Batches that one thread abandons while others work on them."""
+    rng = np.random.default_rng(0)
+    images, spec = _images(rng, (400, 1, 30, 30), PIXEL_DTYPES[0], "planar")
+    numbers = np.arange(400)
+    label, mask = Spec.of(numbers.dtype, ()), Spec.of(numbers.dtype, (30, 30))
+    masks = np.broadcast_to(numbers[:, None, None] << 16, (400, 30, 30))
+    yield _case("bad index", rng, tt.Steps(spec), images, indices=numbers * 2, threads=4)
+    yield _case("bad label", rng, tt.Steps(spec, label).then(OneHot(200)), images, numbers, threads=4)
+    yield _case("bad mask", rng, tt.Steps(spec, mask, 255).then(tt.RandomFlip()), images, masks, threads=4)
+
+
+def mixed_cases(seeds):
+    """All the kinds that come from a seed."""
+    for seed in seeds:
+        yield chain_case(seed)
+        if seed % 4 == 0:
+            yield from (row_case(seed), matrix_case(seed))
+
+
+def quick_cases():
+    """Every tail of the widest vector, with and without a whole one before it."""
+    return itertools.chain(tail_cases(range(1, 34)), conversion_cases(range(1, 34)), mixed_cases(range(600)))
+
+
+def long_cases():
+    """Tails of unrolled loops and of blocks too."""
+    lengths = [*range(34, 131), 255, 256, 257, 511, 512, 513, 4095, 4096, 4097]
+    return itertools.chain(tail_cases(lengths), conversion_cases(lengths), mixed_cases(range(600, 20_000)))
+
+
+def threaded_cases(count):
+    return itertools.chain(map(threaded_case, range(count)), failing_cases())
