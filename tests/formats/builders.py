@@ -1,5 +1,6 @@
 """Files built from each format's description, without the library's own writers."""
 
+import gzip
 import io
 import json
 import pickle
@@ -7,6 +8,7 @@ import struct
 import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +92,18 @@ def tar(files, mode="w:gz"):
             info.size = len(content)
             archive.addfile(info, io.BytesIO(content))
     return file.getvalue()
+
+
+def zipped(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def gzipped(files, level=9):
+    return {f"{name}.gz": gzip.compress(content, level) for name, content in files.items()}
 
 
 def cifar_rows(images, *labels):

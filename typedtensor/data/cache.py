@@ -35,7 +35,7 @@ def cached(
         path: The cache's folder.
         build: Makes the dataset, which must have no random steps.
         depends_on: Files and folders. Any change to the paths, sizes or times under them is a rebuild.
-        key: The build's settings, as numbers, text, paths, lists, dicts or dataclasses. So is any change here.
+        key: The build's settings, as plain data, paths or dataclasses. Any change to them is a rebuild too.
 
     Raises:
         FileExistsError: `path` holds something other than a saved dataset.

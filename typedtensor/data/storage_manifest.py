@@ -80,9 +80,7 @@ def read(folder: Path) -> Manifest:
     if fields.get("format") != FORMAT or type(version) is not int or version < 1:
         raise _damaged(path, "it names no format and version")
     if version > VERSION:
-        raise DataError(
-            f"{folder} has format version {version}, and this release reads up to {VERSION}; upgrade typedtensor"
-        )
+        raise DataError(f"{folder} has format version {version}, newer than {VERSION}; upgrade typedtensor")
 
     def field(name: str, kinds: tuple[type, ...], item_kinds: tuple[type, ...] = ()) -> Any:
         value = fields.get(name)

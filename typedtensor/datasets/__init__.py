@@ -78,7 +78,7 @@ def emnist(
 
 
 def qmnist(root: Root = None, split: str = "train", download: bool = False) -> Dataset[Grey28, Label]:
-    """QMNIST's reconstruction of MNIST: "train", "test" (60,000), its parts "test10k" and "test50k", or "nist"."""
+    """QMNIST's restored MNIST: "train", "test" (60,000), its parts "test10k" and "test50k", or "nist"."""
     return _open("qmnist", root, split, download)
 
 

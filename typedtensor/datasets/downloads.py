@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-import pooch
+import pooch  # type: ignore[import-untyped]
 import requests
 
 from typedtensor.core.errors import DataError
@@ -38,7 +38,8 @@ def _download(mirrors: tuple[str, ...], target: Path, md5: str) -> None:
         except (requests.RequestException, DataError) as error:
             failures.append(f"{url} ({error})")
     raise DataError(
-        f"could not download {target.name}; fetch it into {target.parent} yourself. Tried {', '.join(failures)}"
+        f"could not download {target.name}; fetch it into {target.parent} yourself. "
+        f"Tried {', '.join(failures)}"
     )
 
 

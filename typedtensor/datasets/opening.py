@@ -34,7 +34,7 @@ def open_named(
 
 
 def _default_root() -> Path:
-    import pooch
+    import pooch  # type: ignore[import-untyped]
 
     return Path(pooch.os_cache("typedtensor"))
 

@@ -56,7 +56,7 @@ def _class_folders(folder: Path) -> list[str]:
 
 
 def _is_class(folder: Path) -> bool:
-    """An empty folder keeps its class's number. One with other things, or a cache being built, is no class."""
+    """An empty folder keeps its class's number. One of other things, such as a cache, is no class."""
     return has_pictures(folder) or not (any(listing(folder)) or (folder / LOCK_NAME).exists())
 
 

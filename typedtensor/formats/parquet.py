@@ -167,7 +167,7 @@ def _read(paths: Sequence[Path], other_splits: Sequence[Path], options: Options)
 
     label = tables.find_label(first.names, options.label_column, first.path)
     if label is None and len(declared) == 1 and set(declared) <= set(first.names):
-        label = first.names.index(*declared)
+        label = first.names.index(next(iter(declared)))
     if column := _picture_column(first):
         pictures = _PictureColumn(shards, column)
         everywhere = (picture for path in [*paths, *other_splits] for picture in _pictures_of(path, column))

@@ -72,7 +72,7 @@ def is_grey(picture: Picture) -> bool:
 
 
 def decode(picture: Picture, channels: int, size: tuple[int, int] | None) -> NDArray[np.uint8]:
-    """Pixels as (H, W, channels). With `size`, the picture is scaled to cover it and cropped at the centre."""
+    """Pixels as (H, W, channels). With `size`, the picture is scaled to cover it, then centre-cropped."""
     with _opening(picture) as image, naming_damage(picture.name):
         full_size, side = image.size, _DRAFT_MARGIN * max(size or image.size)
         drafted = image.draft(None, (side, side))
