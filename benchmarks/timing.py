@@ -18,7 +18,7 @@ def batches_per_second(epoch: Epoch, seconds: float, passes: int = 3) -> float:
         while time.perf_counter() - start < seconds:
             for _batch in epoch():
                 count += 1
-                if count % 4 == 0 and time.perf_counter() - start > seconds:
+                if (count < 16 or count % 16 == 0) and time.perf_counter() - start > seconds:
                     break
         rates.append(count / (time.perf_counter() - start))
     return max(rates[1:])

@@ -16,9 +16,14 @@ cv2.setNumThreads(0)
 pool = ThreadPoolExecutor(THREADS)
 
 
-def normalized(images: NDArray[Any]) -> NDArray[np.float32]:
-    """From NHWC to float32 NCHW."""
-    planar = images.transpose(0, 3, 1, 2).astype(np.float32, order="C")
+def normalized(images: NDArray[Any] | list[NDArray[Any]]) -> NDArray[np.float32]:
+    """From HWC images to float32 NCHW."""
+    if isinstance(images, list):
+        planar = np.empty((len(images), *images[0].transpose(2, 0, 1).shape), np.float32)
+        for image, target in zip(images, planar, strict=True):
+            target[...] = image.transpose(2, 0, 1)
+    else:
+        planar = images.transpose(0, 3, 1, 2).astype(np.float32, order="C")
     planar *= GAIN
     planar += BIAS
     return planar

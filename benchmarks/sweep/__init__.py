@@ -1,0 +1,1 @@
+"""Everything that users call, at many sizes, each beside its fastest peer."""

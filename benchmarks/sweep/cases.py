@@ -1,0 +1,65 @@
+"""What a case is, and the data that cases run on."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.peers.by_hand import in_threads
+from benchmarks.timing import Epoch
+from benchmarks.workloads import noise, rng
+
+
+class Case(NamedTuple):
+    """Ours and the peers all make batches of one size."""
+
+    ours: Epoch
+    peers: dict[str, Epoch]
+    # Where both sides only move bytes, the goal is the rate of a plain copy, not twice the peer.
+    copy: Epoch | None = None
+
+
+# Cases are built only when they are run.
+Cases = Iterator[tuple[str, Callable[[], Case]]]
+
+
+class Images(NamedTuple):
+    """`count` images, in memory as `layout` says."""
+
+    count: int  # type: ignore[assignment]
+    height: int
+    width: int
+    channels: int = 3
+    layout: str = "NHWC"
+    dtype: str = "uint8"
+
+    def __str__(self) -> str:
+        return f"{self.height}x{self.width}x{self.channels} {self.layout} {self.dtype}"
+
+    @property
+    def planar(self) -> NDArray[Any]:
+        """A view as (N, C, H, W)."""
+        return _stored(self).transpose(0, 3, 1, 2) if self.layout == "NHWC" else _stored(self)
+
+    @property
+    def interleaved(self) -> NDArray[Any]:
+        """A view as (N, H, W, C)."""
+        return self.planar.transpose(0, 2, 3, 1)
+
+
+@lru_cache(maxsize=2)
+def _stored(images: Images) -> NDArray[Any]:
+    count, height, width, channels, layout, dtype = images
+    shape = (count, height, width, channels) if layout == "NHWC" else (count, channels, height, width)
+    return noise(*shape).astype(dtype, copy=False)
+
+
+def by_hand(make: Callable[[NDArray[np.int64]], Any], count: int, batch_size: int, name: str) -> dict[str, Epoch]:
+    """Shuffled epochs of a hand-written batch function, on one thread and on two."""
+
+    def order() -> NDArray[np.int64]:
+        return rng.permutation(count)[: count // batch_size * batch_size].reshape(-1, batch_size)
+
+    return {name: lambda: map(make, order()), f"{name}, threads": lambda: in_threads(make, order())}
