@@ -1,4 +1,4 @@
-// The producer for separable filters: resizing and blurring.
+// The producer for separable filters in general, such as shrinking and wide blurs.
 // It works on one vector's worth of rows at a time and transposes between the passes, so that both are
 // plain multiply-adds of whole vectors, whatever the scale, the layout and the number of taps.
 #pragma once
@@ -104,9 +104,9 @@ static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const
         const uint8_t *plane = view->data + channel * view->channel_stride;
         for (int y = 0; y < band->rows; y += TT_LANES) {
             TT_FOR_DTYPE(view->dtype, tt_filter_rows, plane, view->row_stride, filter->rows, band->top + y,
-                         start, end, filter->transposed);
-            tt_filter_columns(filter->transposed, first_column, view->pixel_step, filter->columns, *band,
-                              channel, together, y, band->rows - y);
+                         start, end, filter->buffer);
+            tt_filter_columns(filter->buffer, first_column, view->pixel_step, filter->columns, *band, channel,
+                              together, y, band->rows - y);
         }
     }
 }

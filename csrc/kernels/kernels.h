@@ -82,9 +82,19 @@ typedef struct {
     ptrdiff_t stride; // the length, padded to whole vectors
 } tt_taps;
 
+// The most taps that the short filter takes. A power of two.
+#define TT_SHORT_TAPS 8
+
 typedef struct {
     tt_taps rows, columns;
-    float *transposed; // TT_MAX_LANES floats for each element of a view's row, padded likewise
+    // For the general filter, TT_MAX_LANES floats for each element of a view's row, padded likewise.
+    // For the short one, ring_mask + 1 rows, each with columns.stride floats for each channel.
+    float *buffer;
+    // The rest is the short filter's.
+    void *pickers;      // tt_copy_plan_size() bytes; null for the general filter
+    int32_t *ring_rows; // TT_SHORT_TAPS: which row of the view each place in the ring holds
+    int ring_mask;
+    bool is_shrinking; // whether some neighbouring results start more than a pixel apart
 } tt_filter;
 
 typedef struct tt_effect tt_effect;
@@ -141,6 +151,8 @@ typedef struct {
     X(warp, (const tt_view *, const tt_warp *, const tt_band *))                                             \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
+    X(plan_short_filter, (const tt_view *, const tt_filter *))                                               \
+    X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(interleave, (const tt_band *, float *target))                                                          \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \

@@ -1,6 +1,9 @@
 // Small pieces that the kernels share, built on the target's header.
 #pragma once
 
+// Busy kernels crowd out the hardware's prefetching, so they ask for their results this many floats ahead.
+#define TT_RESULTS_AHEAD 512
+
 TT_INLINE tt_i32 tt_lane_numbers(void) {
     static const int32_t numbers[TT_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return (tt_i32)tt_load_u32(numbers);

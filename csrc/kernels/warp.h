@@ -163,8 +163,8 @@ TT_INLINE void tt_sample(tt_dtype dtype, bool is_packed, int channels, const tt_
             dtype == TT_FLOAT
                 ? tt_sample_floats(table, location)
                 : tt_weigh_bytes(is_packed ? taps[channel] : tt_gather(table, location->offsets), location);
-        // The gathers crowd out the hardware's own prefetching.
-        __builtin_prefetch(target + channel * plane_stride + 512, 0, 2);
+
+        __builtin_prefetch(target + channel * plane_stride + TT_RESULTS_AHEAD, 0, 2);
         tt_store_up_to(target + channel * plane_stride,
                        tt_scale_by(values, sampler->gain[channel], sampler->bias[channel]), remaining);
     }

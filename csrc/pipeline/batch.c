@@ -68,21 +68,42 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     sample.scratch = tt_thread_scratch();
     sample.seed = batch->order->seed;
     sample.epoch = batch->order->epoch;
+    sample.parts = batch->parts;
+    sample.part = chunk % batch->parts;
     sample.failure.index = 0;
     sample.upcoming_size = 0;
-    if (!batch->has_failed && !try_chunk(batch, &sample, chunk) && !atomic_exchange(&batch->has_failed, true))
+    if (!batch->has_failed && !try_chunk(batch, &sample, chunk / batch->parts) &&
+        !atomic_exchange(&batch->has_failed, true))
         batch->failure = sample.failure;
+}
+
+// Steps handle floats, whatever the dtypes at either end.
+static int64_t row_size(const tt_field *field) {
+    int64_t size = TT_MAX(field->source.planar.size, field->result_size);
+    if (!field->program || !field->program->step_count)
+        return size;
+    return TT_MAX(size, (int64_t)sizeof(float) * field->result_size / tt_itemsize(field->program->dtype));
 }
 
 static int64_t work_per_row(const tt_batch *batch) {
     int64_t work = 0;
     for (int i = 0; i < batch->field_count; i++) {
         const tt_field *field = &batch->fields[i];
-        int64_t size = TT_MAX(field->source.planar.size, field->result_size);
+
         int steps = field->program ? field->program->step_count : 0;
-        work += TT_ROW_WORK + size * TT_MAX(steps, 1) + steps * TT_STEP_WORK;
+        work += TT_ROW_WORK + row_size(field) * TT_MAX(steps, 1) + steps * TT_STEP_WORK;
     }
     return work;
+}
+
+// Threads can share the bands of one large image, though each then repeats what comes before the bands.
+static int parts_per_row(const tt_batch *batch, int threads) {
+    const tt_field *field = &batch->fields[0];
+    bool has_bands =
+        batch->field_count == 1 && !batch->indices && field->program && field->program->step_count;
+    if (!has_bands || batch->span.size >= threads || batch->span.size == 0)
+        return 1;
+    return TT_MAX(TT_MIN(threads / batch->span.size, row_size(field) / TT_CHUNK_WORK / 2), 1);
 }
 
 void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
@@ -96,9 +117,11 @@ void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
     if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
         batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(batch->span.size / threads, 8));
     batch->job.run = run_chunk;
-    batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows;
+    batch->parts = is_early ? 1 : parts_per_row(batch, threads);
+    batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
+    double chunks_of_work = (double)batch->span.size * row_work / TT_CHUNK_WORK;
     bool is_worth_sharing =
-        is_early ? batch->span.size * 4 >= TT_CHUNK_WORK / row_work : batch->job.chunk_count > 2;
+        is_early ? chunks_of_work >= 0.25 : chunks_of_work >= 4 && batch->job.chunk_count > 1;
     batch->job.worker_count = is_worth_sharing ? threads - 1 : 0;
     atomic_init(&batch->has_failed, false);
     batch->failure.status = TT_OK;

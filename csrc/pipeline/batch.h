@@ -18,6 +18,7 @@ typedef struct {
     int64_t *indices; // or null
 
     int64_t chunk_rows;
+    int parts; // the chunks of each row, when there are too few rows to go round
     atomic_bool has_failed;
     tt_failure failure;
 } tt_batch;

@@ -10,9 +10,9 @@ static int prefetch_distance(const tt_source *source) {
     return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
 }
 
-TT_INLINE void prefetch(const tt_source *source, int64_t row) {
+TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t most) {
     const uint8_t *start = source->data + row * source->stride + source->low;
-    ptrdiff_t size = TT_MIN(source->high - source->low, TT_PREFETCH_BYTES);
+    ptrdiff_t size = TT_MIN(source->high - source->low, most);
     for (ptrdiff_t offset = 0; offset < size; offset += 64)
         __builtin_prefetch(start + offset);
     __builtin_prefetch(start + size - 1);
@@ -22,7 +22,7 @@ TT_INLINE void prefetch(const tt_source *source, int64_t row) {
 TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entry *entries, int at, int count,
                               int distance) {
     for (int i = at ? at + distance : 1; i <= at + distance && i < count; i++)
-        prefetch(source, entries[i].row);
+        prefetch(source, entries[i].row, TT_PREFETCH_BYTES);
 }
 
 // The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
@@ -62,7 +62,9 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
     }
     int distance = prefetch_distance(source);
     for (int i = 0; i < count; i++) {
-        prefetch_ahead(source, entries, i, count, distance);
+        // The copy itself soon has the hardware fetching, so the start of a row is enough.
+        if (i + distance < count)
+            prefetch(source, entries[i + distance].row, 128);
         tt_layout_pack(layout, source->data + entries[i].row * source->stride, results + i * layout->size);
     }
 }
@@ -99,7 +101,8 @@ static void finish(const tt_program *program, tt_sample *sample, uint8_t *result
     if (image->view.channels != program->size.channels || image->height != program->size.height ||
         image->width != program->size.width)
         tt_fail(sample, TT_BAD_PROGRAM, 0);
-    tt_render(sample, (tt_target){result, program->dtype, program->channels_last});
+    tt_render(sample,
+              (tt_target){result, program->dtype, program->channels_last, sample->part, sample->parts});
 }
 
 static void run_separately(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count,

@@ -12,11 +12,11 @@ typedef union {
 
 // A warp's rounding depends on where bands start, so this depends on the image's size alone.
 static int rows_per_band(const tt_image *image) {
-    ptrdiff_t row_size = (ptrdiff_t)image->view.channels * image->width;
-    if (row_size * image->height <= TT_BAND_FLOATS)
+    ptrdiff_t channels = image->view.channels;
+    if (channels * image->width * image->height <= TT_BAND_FLOATS)
         return image->height;
-    int rows = TT_MAX(TT_BAND_FLOATS / row_size, 1);
-    return TT_MIN(image->producer == TT_FILTER ? tt_padded(rows) : rows, image->height);
+    ptrdiff_t grid_planes = image->producer == TT_WARP ? 2 : 0;
+    return TT_MIN(TT_MAX(TT_BAND_FLOATS / ((channels + grid_planes) * image->width), 1), image->height);
 }
 
 static void plan_grid(tt_sample *sample, int rows) {
@@ -69,14 +69,7 @@ static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
         plan_prefetch(sample);
         break;
     case TT_FILTER:
-        plan->filter = (tt_filter){
-            tt_plan_taps(sample, TT_SLOT_ROW_TAPS, image->row_filter, image->rows, image->height,
-                         view->height),
-            tt_plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter, image->columns, image->width,
-                         view->width),
-            tt_reserve(sample, TT_SLOT_PLAN,
-                       tt_padded(view->width * view->pixel_step) * TT_MAX_LANES * sizeof(float)),
-        };
+        plan->filter = tt_plan_filter(sample);
         break;
     case TT_SHARPEN:
         break;
@@ -93,7 +86,8 @@ static void produce(const tt_sample *sample, const tt_plan *plan, const tt_band 
         sample->kernels->warp(&image->view, &image->warp, band);
         break;
     case TT_FILTER:
-        sample->kernels->filter(&image->view, &plan->filter, band);
+        (plan->filter.pickers ? sample->kernels->short_filter : sample->kernels->filter)(&image->view,
+                                                                                         &plan->filter, band);
         break;
     case TT_SHARPEN:
         sample->kernels->sharpen(&image->view, image->sharpness, image->sharpness_limit, band);
@@ -130,6 +124,8 @@ void tt_render(tt_sample *sample, tt_target target) {
     int band_rows = rows_per_band(image);
     tt_plan plan;
     make_plan(sample, band_rows, &plan);
+    if (image->producer == TT_FILTER && !plan.filter.pickers)
+        band_rows = TT_MIN(tt_padded(band_rows), image->height);
 
     target.channels_last &= band.channels > 1;
     bool is_in_place = target.data && target.dtype == TT_FLOAT && !target.channels_last;
@@ -139,7 +135,13 @@ void tt_render(tt_sample *sample, tt_target target) {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));
     }
-    for (band.top = 0; band.top < image->height; band.top += band.rows) {
+    int end = image->height;
+    if (target.parts > 1) {
+        int64_t part_rows = ((image->height - 1) / band_rows / target.parts + 1) * (int64_t)band_rows;
+        band.top = TT_MIN(target.part * part_rows, end);
+        end = TT_MIN(band.top + part_rows, end);
+    }
+    for (; band.top < end; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)
             band.data = (float *)target.data + (ptrdiff_t)band.top * band.width;

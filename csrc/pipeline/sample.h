@@ -72,6 +72,7 @@ typedef struct {
     const uint8_t *original; // the packed sample, if it had to be converted to floats
     tt_dtype original_dtype;
     const float *partner;    // the planar image to mix with, or null
+    int part, parts;         // which share of the result this thread makes
     bool is_particular;      // whether the description depends on this sample's draws or pixels
     const uint8_t *upcoming; // bytes of the next sample, to fetch while this one is rendered
     ptrdiff_t upcoming_size;

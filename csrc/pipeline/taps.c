@@ -1,5 +1,7 @@
 #include "pipeline/taps.h"
 
+#include <stdlib.h>
+
 // The padding repeats the last result.
 static int result_index(const tt_taps *taps, tt_axis axis, int i) {
     return axis.start + axis.step * TT_MIN(i, taps->length - 1);
@@ -39,8 +41,9 @@ static void plan_gaussian(const tt_taps *taps, tt_axis axis, int source_length, 
     }
 }
 
-tt_taps tt_plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter, tt_axis axis, int length,
-                     int source_length) {
+// For the `length` results along `axis`, of a filter over `source_length` pixels.
+static tt_taps plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter, tt_axis axis, int length,
+                         int source_length) {
     double scale = (double)source_length / filter.length;
     double support = filter.kind == TT_ANTIALIASED ? TT_MAX(scale, 1) : 1;
     int count = (int)ceil(2 * support);
@@ -62,4 +65,48 @@ tt_taps tt_plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter, tt_
         sample->kernels->plan_triangle(&taps, axis, source_length, scale, support);
     }
     return taps;
+}
+
+// Whether the taps of each vector lie within a window of four elements a lane, on every target.
+static bool fits_windows(const tt_taps *taps, int pixel_step) {
+    bool fits = true;
+    for (int lanes = 4; lanes <= TT_MAX_LANES; lanes *= 2)
+        for (int x = 0; x < taps->stride; x += lanes)
+            fits &= abs(taps->first[x + lanes - 1] - taps->first[x]) * pixel_step < 4 * lanes;
+    return fits;
+}
+
+// The two kernels round differently, so the choice depends neither on the target nor on the usual layouts.
+static bool is_short(const tt_view *view, const tt_filter *filter) {
+    int pixel_step = TT_MAX(view->pixel_step, TT_MIN(TT_MAX(view->channels, 2), TT_MAX_PIXEL_STEP));
+    return TT_MAX(filter->rows.count, filter->columns.count) <= TT_SHORT_TAPS &&
+           fits_windows(&filter->columns, pixel_step);
+}
+
+tt_filter tt_plan_filter(tt_sample *sample) {
+    const tt_image *image = &sample->image;
+    const tt_view *view = &image->view;
+    tt_filter filter = {
+        .rows =
+            plan_taps(sample, TT_SLOT_ROW_TAPS, image->row_filter, image->rows, image->height, view->height),
+        .columns = plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter, image->columns, image->width,
+                             view->width),
+    };
+    if (!is_short(view, &filter)) {
+        size_t floats = tt_padded(view->width * view->pixel_step) * TT_MAX_LANES;
+        filter.buffer = tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float));
+        return filter;
+    }
+    while (filter.ring_mask < filter.rows.count - 1)
+        filter.ring_mask = 2 * filter.ring_mask + 1;
+    for (int x = 1; x < image->width; x++)
+        filter.is_shrinking |= abs(filter.columns.first[x] - filter.columns.first[x - 1]) > 1;
+    size_t floats = (size_t)(filter.ring_mask + 1) * view->channels * filter.columns.stride;
+    size_t plan_size = tt_copy_plan_size(image->width);
+    filter.buffer = tt_reserve(sample, TT_SLOT_PLAN,
+                               floats * sizeof(float) + plan_size + TT_SHORT_TAPS * sizeof(int32_t));
+    filter.pickers = filter.buffer + floats;
+    filter.ring_rows = (int32_t *)((uint8_t *)filter.pickers + plan_size);
+    sample->kernels->plan_short_filter(view, &filter);
+    return filter;
 }

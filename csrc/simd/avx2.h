@@ -3,7 +3,7 @@
 
 #define TT_LANES 8
 
-typedef __m256 tt_f32;
+typedef float tt_f32 __attribute__((vector_size(32)));
 typedef int32_t tt_i32 __attribute__((vector_size(32)));
 typedef uint32_t tt_u32 __attribute__((vector_size(32)));
 typedef __m256 tt_mask;

@@ -3,7 +3,7 @@
 
 #define TT_LANES 16
 
-typedef __m512 tt_f32;
+typedef float tt_f32 __attribute__((vector_size(64)));
 typedef int32_t tt_i32 __attribute__((vector_size(64)));
 typedef uint32_t tt_u32 __attribute__((vector_size(64)));
 typedef __mmask16 tt_mask;
