@@ -95,7 +95,12 @@ def store_only(work: Workload) -> Epoch:
     loader = (
         tt.Dataset.from_images(images, layout="NCHW")
         .normalize(MEAN, STD)
-        .batches(work.batch_size, sampler=np.arange(work.shape[0]) % work.batch_size, drop_last=True, threads=THREADS)
+        .batches(
+            work.batch_size,
+            sampler=np.arange(work.shape[0]) % work.batch_size,
+            drop_last=True,
+            threads=THREADS,
+        )
     )
     return lambda: loader
 
@@ -106,7 +111,9 @@ def random_matrices(count: int, source_side: int, side: int) -> NDArray[np.float
     slope = np.tan(np.radians(rng.uniform(-SHEAR, SHEAR, count)))
     cosine, sine = np.array([np.cos(angle), np.sin(angle)]) / rng.uniform(*ZOOM, count)
     matrices = np.empty((count, 2, 3), np.float32)
-    matrices[:, :, :2] = np.array([[cosine, cosine * slope - sine], [sine, sine * slope + cosine]]).transpose(2, 0, 1)
+    matrices[:, :, :2] = np.array([[cosine, cosine * slope - sine], [sine, sine * slope + cosine]]).transpose(
+        2, 0, 1
+    )
     centres = (source_side - 1) / 2 + rng.uniform(-SHIFT, SHIFT, (count, 2)) * source_side
     matrices[:, :, 2] = centres - (matrices[:, :, 0] + matrices[:, :, 1]) * ((side - 1) / 2)
     return matrices
@@ -117,5 +124,7 @@ def random_boxes(count: int, side: int) -> list[list[int]]:
     root = np.sqrt(rng.uniform(0.08, 1, count)) * side
     stretch = (4 / 3) ** rng.uniform(-0.5, 0.5, count)
     sizes = np.clip([root / stretch, root * stretch], 1, side).astype(int)
-    boxes: list[list[int]] = np.vstack([rng.integers(side - sizes + 1), sizes, rng.integers(2, size=count)]).T.tolist()
+    boxes: list[list[int]] = np.vstack(
+        [rng.integers(side - sizes + 1), sizes, rng.integers(2, size=count)]
+    ).T.tolist()
     return boxes

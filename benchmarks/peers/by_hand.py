@@ -59,7 +59,9 @@ def opencv(work: Workload) -> Epoch | None:
                 cv2.warpAffine(images[index], matrix, size, target, flags)
         else:
             boxes = random_boxes(len(indices), work.shape[1])
-            for index, (top, left, height, width, flip), target in zip(indices.tolist(), boxes, batch, strict=True):
+            for index, (top, left, height, width, flip), target in zip(
+                indices.tolist(), boxes, batch, strict=True
+            ):
                 box = images[index, top : top + height, left : left + width]
                 cv2.resize(cv2.flip(box, 1) if flip else box, size, target)
         return normalized(batch), labels[indices]

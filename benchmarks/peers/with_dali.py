@@ -26,8 +26,12 @@ def pipeline(work: Workload) -> Epoch:
         if work.name == "cifar":
             corner = fn.random.uniform(range=(-4, 4), shape=2, dtype=types.INT32)
             images = fn.slice(images, start=corner, shape=size, axes=[0, 1], out_of_bounds_policy="pad")
-            images = fn.erase(images, anchor=fn.random.uniform(range=(0, 24), shape=2), shape=[8.0, 8.0], axes=[0, 1])
+            images = fn.erase(
+                images, anchor=fn.random.uniform(range=(0, 24), shape=2), shape=[8.0, 8.0], axes=[0, 1]
+            )
         mirror = fn.random.coin_flip() if work.name in ("cifar", "crop224") else 0
-        images = fn.crop_mirror_normalize(images, mean=255 * MEAN, std=255 * STD, mirror=mirror, output_layout="CHW")
+        images = fn.crop_mirror_normalize(
+            images, mean=255 * MEAN, std=255 * STD, mirror=mirror, output_layout="CHW"
+        )
         graph.set_outputs(images, labels)
     return calls(graph.run)

@@ -41,8 +41,13 @@ def fused(work: Workload) -> Epoch | None:
                     left, top = u32(x), u32(y)
                     right, down = x - f32(left), y - f32(top)
                     for c in range(channels):
-                        upper = f32(image[top, left, c]) * (f32(1) - right) + f32(image[top, left + 1, c]) * right
-                        lower = f32(image[top + 1, left, c]) * (f32(1) - right) + f32(image[top + 1, left + 1, c]) * right
+                        upper = (
+                            f32(image[top, left, c]) * (f32(1) - right) + f32(image[top, left + 1, c]) * right
+                        )
+                        lower = (
+                            f32(image[top + 1, left, c]) * (f32(1) - right)
+                            + f32(image[top + 1, left + 1, c]) * right
+                        )
                         batch[k, c, row, column] = (upper * (f32(1) - down) + lower * down) * GAIN + BIAS
 
     @compiled

@@ -44,7 +44,9 @@ def batched(work: Workload) -> Epoch | None:
         return batch.masked_fill_(rows[:, None, :, None] & columns[:, None, None, :], 0)
 
     def make(indices: torch.Tensor) -> torch.Tensor:
-        batch = (crop_flip_cutout(indices) if work.name == "cifar" else images.index_select(0, indices)).float()
+        batch = (
+            crop_flip_cutout(indices) if work.name == "cifar" else images.index_select(0, indices)
+        ).float()
         if work.warps:
             theta = torch.from_numpy(random_matrices(count, 1, 1))
             theta[:, :, :2] *= side / work.shape[1]
@@ -100,7 +102,9 @@ def torchvision(work: Workload) -> Epoch:
         "warp224": [warp, v2.CenterCrop(work.side)],
         "crop224": [v2.RandomResizedCrop(work.side), flip],
     }
-    run = v2.Compose([*steps.get(work.name, []), v2.ToDtype(torch.float32, True), v2.Normalize([MEAN], [STD])])
+    run = v2.Compose(
+        [*steps.get(work.name, []), v2.ToDtype(torch.float32, True), v2.Normalize([MEAN], [STD])]
+    )
     return data_loader(work, lambda image: run(torch.from_numpy(image).permute(2, 0, 1)))
 
 

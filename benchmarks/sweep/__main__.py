@@ -50,7 +50,9 @@ def main() -> None:
                 misses += [] if is_met else [(ratio, line)]
         if ratios:
             summaries.append(f"{group}: {len(ratios)} cases, median {statistics.median(ratios):.1f}x")
-    print("", *summaries, f"Short of the goal: {len(misses)}", *(line for _, line in sorted(misses)), sep="\n")
+    print(
+        "", *summaries, f"Short of the goal: {len(misses)}", *(line for _, line in sorted(misses)), sep="\n"
+    )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,9 @@ def _stored(images: Images) -> NDArray[Any]:
     return noise(*shape).astype(dtype, copy=False)
 
 
-def by_hand(make: Callable[[NDArray[np.int64]], Any], count: int, batch_size: int, name: str) -> dict[str, Epoch]:
+def by_hand(
+    make: Callable[[NDArray[np.int64]], Any], count: int, batch_size: int, name: str
+) -> dict[str, Epoch]:
     """Shuffled epochs of a hand-written batch function, on one thread and on two."""
 
     def order() -> NDArray[np.int64]:

@@ -43,8 +43,15 @@ def gather(images: Images) -> Case:
     indices = rng.integers(len(source), size=images.count)
     tensor, tensor_indices = torch.from_numpy(source), torch.from_numpy(indices)
     target = np.empty_like(source[: images.count])
-    peers = {"NumPy": calls(lambda: source.take(indices, 0)), "torch": calls(lambda: tensor.index_select(0, tensor_indices))}
-    return Case(calls(lambda: tt.gather(source, indices)), peers, calls(lambda: np.copyto(target, source[: len(target)])))
+    peers = {
+        "NumPy": calls(lambda: source.take(indices, 0)),
+        "torch": calls(lambda: tensor.index_select(0, tensor_indices)),
+    }
+    return Case(
+        calls(lambda: tt.gather(source, indices)),
+        peers,
+        calls(lambda: np.copyto(target, source[: len(target)])),
+    )
 
 
 def scale(images: Images, dtype: type[tt.DType]) -> Case:
@@ -66,7 +73,9 @@ def scale(images: Images, dtype: type[tt.DType]) -> Case:
     return Case(calls(lambda: ours(source, MEAN, STD, dtype)), peers)
 
 
-def with_opencv(images: Images, size: tuple[int, int], run: Callable[[Any, int, Any], object]) -> dict[str, Epoch]:
+def with_opencv(
+    images: Images, size: tuple[int, int], run: Callable[[Any, int, Any], object]
+) -> dict[str, Epoch]:
     """Calls `run(picture, image's number, target)` on whole images, or on planes if they are stored so."""
     is_packed = images.layout == "NHWC"
     source = images.interleaved[:, None] if is_packed else images.planar
@@ -97,7 +106,11 @@ def warp(images: Images, padding: Any, interpolation: Any) -> Case:
         return functional.grid_sample(tensor.float(), grid, interpolation, TORCH_BORDERS[padding], True)
 
     peers = with_opencv(
-        images, size, lambda picture, i, target: cv2.warpAffine(picture, matrices[i], size[::-1], target, flags, BORDERS[padding])
+        images,
+        size,
+        lambda picture, i, target: cv2.warpAffine(
+            picture, matrices[i], size[::-1], target, flags, BORDERS[padding]
+        ),
     )
     ours = calls(lambda: tt.warp_affine(source, matrices, None, interpolation, padding))
     return Case(ours, peers | {"torch": calls(with_torch)})
@@ -108,7 +121,9 @@ def resize(images: Images, factor: float, antialias: bool) -> Case:
     source, size = images.planar, (round(images.height * factor), round(images.width * factor))
     tensor = torch.from_numpy(source)
     flags = cv2.INTER_AREA if antialias and factor < 1 else cv2.INTER_LINEAR
-    peers = with_opencv(images, size, lambda picture, _, target: cv2.resize(picture, size[::-1], target, 0, 0, flags))
+    peers = with_opencv(
+        images, size, lambda picture, _, target: cv2.resize(picture, size[::-1], target, 0, 0, flags)
+    )
     peers["torch"] = calls(lambda: functional.interpolate(tensor, size, mode="bilinear", antialias=antialias))
     return Case(calls(lambda: tt.resize(source, size, antialias)), peers)
 
@@ -127,5 +142,8 @@ def cases() -> Cases:
         for dtype in tt.Half, tt.BFloat16:
             yield f"normalize to {dtype}, {name}", partial(scale, images, dtype)
         for padding, interpolation in ("edge", "bilinear"), ("reflect", "bilinear"), ("constant", "nearest"):
-            yield f"warp_affine {padding} {interpolation}, {name}", partial(warp, images, padding, interpolation)
+            yield (
+                f"warp_affine {padding} {interpolation}, {name}",
+                partial(warp, images, padding, interpolation),
+            )
         yield f"resize by 0.6 without antialias, {name}", partial(resize, images, 0.6, False)

@@ -18,11 +18,18 @@ from benchmarks.timing import THREADS, calls
 from benchmarks.workloads import BIAS, DEGREES, GAIN, MEAN, STD, ZOOM, rng
 
 SOURCE_BYTES = 64 << 20
-TORCH_DTYPES = {tt.Float: torch.float32, tt.Half: torch.float16, tt.BFloat16: torch.bfloat16, tt.UInt8: torch.uint8}
+TORCH_DTYPES = {
+    tt.Float: torch.float32,
+    tt.Half: torch.float16,
+    tt.BFloat16: torch.bfloat16,
+    tt.UInt8: torch.uint8,
+}
 
 
 def filling(height: int, width: int, channels: int = 3, layout: str = "NHWC", dtype: str = "uint8") -> Images:
-    return Images(max(SOURCE_BYTES // (height * width * channels), 32), height, width, channels, layout, dtype)
+    return Images(
+        max(SOURCE_BYTES // (height * width * channels), 32), height, width, channels, layout, dtype
+    )
 
 
 def mapped(array: NDArray[Any]) -> NDArray[Any]:
@@ -52,12 +59,18 @@ def loader(
         data = data.random_crop((images.height, images.width), 4, padding).augment(tt.RandomFlip())
     if dtype is not tt.UInt8:
         data = (data.standardize if images.dtype == "float32" else data.normalize)(MEAN, STD, dtype)
-    ours = (data.channels_last() if channels_last else data).batches(batch_size, shuffle=True, seed=0, drop_last=True, threads=THREADS)
+    ours = (data.channels_last() if channels_last else data).batches(
+        batch_size, shuffle=True, seed=0, drop_last=True, threads=THREADS
+    )
     ours = getattr(ours, form)()
 
     def augmented(image: NDArray[Any]) -> NDArray[Any]:
         image = cv2.merge(list(image)) if is_planar else image
-        result = cv.affine(image, BORDERS[padding]) if step == "affine" else cv.flip(cv.padded_crop(image, BORDERS[padding]))
+        result = (
+            cv.affine(image, BORDERS[padding])
+            if step == "affine"
+            else cv.flip(cv.padded_crop(image, BORDERS[padding]))
+        )
         return np.atleast_3d(result)
 
     def selected(indices: NDArray[np.int64]) -> NDArray[Any]:
@@ -79,8 +92,12 @@ def loader(
         return hand_off(batch), hand_off(labels[indices])
 
     def with_torch(indices: NDArray[np.int64]) -> Any:
-        batch = torch.from_numpy(selected(indices)).to(TORCH_DTYPES[dtype], memory_format=torch.contiguous_format)
-        return batch.contiguous() if dtype is tt.UInt8 else batch.mul_(float(GAIN)).add_(float(BIAS)), labels[indices]
+        batch = torch.from_numpy(selected(indices)).to(
+            TORCH_DTYPES[dtype], memory_format=torch.contiguous_format
+        )
+        return batch.contiguous() if dtype is tt.UInt8 else batch.mul_(float(GAIN)).add_(float(BIAS)), labels[
+            indices
+        ]
 
     peers = by_hand(with_torch, len(source), batch_size, "torch") if form != "jax" else {}
     if dtype in (tt.Float, tt.UInt8):
@@ -105,14 +122,21 @@ def cases() -> Cases:
         for size in 1, 4, 16, 64, 1000, 4096:
             yield f"{step}, batches of {size}, {digits}", partial(loader, digits, size, step)
     sides = [(8, 8), (15, 17), (31, 33), (48, 48), (65, 63), (97, 150), (255, 257), (512, 512), (1024, 1024)]
-    for (height, width), channels in zip(sides * 2, [3, 1, 4, 1, 3, 4, 1, 3, 3, 1, 3, 3, 4, 1, 3, 3, 1, 1], strict=True):
+    for (height, width), channels in zip(
+        sides * 2, [3, 1, 4, 1, 3, 4, 1, 3, 3, 1, 3, 3, 4, 1, 3, 3, 1, 1], strict=True
+    ):
         images = filling(height, width, channels, "NCHW" if (height + channels) % 3 == 0 else "NHWC")
         size = min(max(400_000 // (height * width), 4), 256)
         for step in "plain", "crop", "affine":
             yield f"{step}, batches of {size}, {images}", partial(loader, images, size, step, "reflect")
     for images, size in (tiles, 128), (photos, 32):
-        variants: dict[str, dict[str, Any]] = {f"to {dtype}": {"dtype": dtype} for dtype in (tt.Half, tt.BFloat16, tt.UInt8)}
-        variants |= {f"to channels-last {dtype}": {"dtype": dtype, "channels_last": True} for dtype in (tt.Float, tt.UInt8)}
+        variants: dict[str, dict[str, Any]] = {
+            f"to {dtype}": {"dtype": dtype} for dtype in (tt.Half, tt.BFloat16, tt.UInt8)
+        }
+        variants |= {
+            f"to channels-last {dtype}": {"dtype": dtype, "channels_last": True}
+            for dtype in (tt.Float, tt.UInt8)
+        }
         variants |= {"mapped": {"view": mapped}, "BGR view": {"view": lambda array: array[..., ::-1]}}
         variants |= {"every other sample": {"view": lambda array: array[::2]}, "edge": {"padding": "edge"}}
         variants |= {f"as {form}": {"form": form} for form in ("torch", "jax")}
@@ -120,6 +144,10 @@ def cases() -> Cases:
             for name, settings in variants.items():
                 if step != "plain" or name != "edge":
                     yield f"{step}, {name}, {images}", partial(loader, images, size, step, **settings)
-        for source in images._replace(dtype="uint16"), images._replace(dtype="float32"), images._replace(layout="NCHW"):
+        for source in (
+            images._replace(dtype="uint16"),
+            images._replace(dtype="float32"),
+            images._replace(layout="NCHW"),
+        ):
             for step in "plain", "crop", "affine":
                 yield f"{step}, {source}", partial(loader, source, size, step)

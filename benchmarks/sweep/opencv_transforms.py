@@ -28,7 +28,9 @@ def flip(image: Image) -> Image:
 
 def affine(image: Image, border: int = cv2.BORDER_CONSTANT) -> Image:
     height, width = image.shape[:2]
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), random.uniform(-DEGREES, DEGREES), random.uniform(*ZOOM))
+    matrix = cv2.getRotationMatrix2D(
+        (width / 2, height / 2), random.uniform(-DEGREES, DEGREES), random.uniform(*ZOOM)
+    )
     return cv2.warpAffine(image, matrix, (width, height), borderMode=border)
 
 
@@ -52,7 +54,9 @@ def elastic(image: Image) -> Image:
 
 def padded_crop(image: Image, border: int = cv2.BORDER_REFLECT_101) -> Image:
     top, left = random.randrange(9), random.randrange(9)
-    return cv2.copyMakeBorder(image, 4, 4, 4, 4, border)[top : top + image.shape[0], left : left + image.shape[1]]
+    return cv2.copyMakeBorder(image, 4, 4, 4, 4, border)[
+        top : top + image.shape[0], left : left + image.shape[1]
+    ]
 
 
 def box(side: int, smallest: float, largest: float) -> tuple[slice, slice]:
@@ -131,7 +135,16 @@ def noise(image: Image) -> Image:
 
 # Five of the policies' fourteen changes are affine warps.
 CHANGES: list[Callable[[Image], Image]] = [
-    lambda image: image, *[affine] * 5, brightness, saturation, contrast, sharpen, posterize, solarize, autocontrast, equalize,
+    lambda image: image,
+    *[affine] * 5,
+    brightness,
+    saturation,
+    contrast,
+    sharpen,
+    posterize,
+    solarize,
+    autocontrast,
+    equalize,
 ]
 
 

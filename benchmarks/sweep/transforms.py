@@ -28,14 +28,38 @@ def versions(side: int) -> dict[str, Versions]:
     margin = slice((side - smaller) // 2, (side + smaller) // 2)
     table = {
         "RandomFlip": (tt.RandomFlip(), cv.flip, v2.RandomHorizontalFlip()),
-        "random_crop": (lambda data: data.random_crop(side, 4), cv.padded_crop, v2.RandomCrop(side, 4, padding_mode="reflect")),
-        "center_crop": (lambda data: data.center_crop(smaller), lambda image: image[margin, margin], v2.CenterCrop(smaller)),
-        "resize": (lambda data: data.resize(smaller), lambda image: cv2.resize(image, (smaller, smaller)), v2.Resize(smaller)),
-        "random_resized_crop": (lambda data: data.random_resized_crop(side), cv.resized_crop, v2.RandomResizedCrop(side)),
-        "RandomAffine": (tt.RandomAffine(DEGREES, SHIFT, ZOOM, SHEAR), cv.affine, v2.RandomAffine(DEGREES, None, ZOOM, SHEAR, bilinear)),
+        "random_crop": (
+            lambda data: data.random_crop(side, 4),
+            cv.padded_crop,
+            v2.RandomCrop(side, 4, padding_mode="reflect"),
+        ),
+        "center_crop": (
+            lambda data: data.center_crop(smaller),
+            lambda image: image[margin, margin],
+            v2.CenterCrop(smaller),
+        ),
+        "resize": (
+            lambda data: data.resize(smaller),
+            lambda image: cv2.resize(image, (smaller, smaller)),
+            v2.Resize(smaller),
+        ),
+        "random_resized_crop": (
+            lambda data: data.random_resized_crop(side),
+            cv.resized_crop,
+            v2.RandomResizedCrop(side),
+        ),
+        "RandomAffine": (
+            tt.RandomAffine(DEGREES, SHIFT, ZOOM, SHEAR),
+            cv.affine,
+            v2.RandomAffine(DEGREES, None, ZOOM, SHEAR, bilinear),
+        ),
         "RandomPerspective": (tt.RandomPerspective(p=1), cv.perspective, v2.RandomPerspective(p=1)),
         "Elastic": (tt.Elastic(), cv.elastic, v2.ElasticTransform(sigma=min(5, side / 8 - 1))),
-        "Cutout": (tt.Cutout(side // 4), lambda image: cv.erase(image, 1 / 16, 1 / 16), v2.RandomErasing(1, (1 / 16, 1 / 16), (1, 1))),
+        "Cutout": (
+            tt.Cutout(side // 4),
+            lambda image: cv.erase(image, 1 / 16, 1 / 16),
+            v2.RandomErasing(1, (1 / 16, 1 / 16), (1, 1)),
+        ),
         "RandomErasing": (tt.RandomErasing(p=1), cv.erase, v2.RandomErasing(1)),
         "brightness": (tt.ColorJitter(0.4), cv.brightness, v2.ColorJitter(0.4)),
         "contrast": (tt.ColorJitter(0, 0.4), cv.contrast, v2.ColorJitter(0, 0.4)),
@@ -48,15 +72,36 @@ def versions(side: int) -> dict[str, Versions]:
         "RandomSolarize": (tt.RandomSolarize(128, p=1), cv.solarize, v2.RandomSolarize(128, p=1)),
         "RandomAutocontrast": (tt.RandomAutocontrast(p=1), cv.autocontrast, v2.RandomAutocontrast(p=1)),
         "RandomEqualize": (tt.RandomEqualize(p=1), cv.equalize, v2.RandomEqualize(p=1)),
-        "RandomAdjustSharpness": (tt.RandomAdjustSharpness(2, p=1), cv.sharpen, v2.RandomAdjustSharpness(2, p=1)),
+        "RandomAdjustSharpness": (
+            tt.RandomAdjustSharpness(2, p=1),
+            cv.sharpen,
+            v2.RandomAdjustSharpness(2, p=1),
+        ),
         "GaussianBlur": (tt.GaussianBlur(5), cv.blur, v2.GaussianBlur(5)),
         "GaussianNoise": (tt.GaussianNoise(), cv.noise, v2.GaussianNoise()),
-        "TrivialAugmentWide": (tt.TrivialAugmentWide(), cv.one_change, v2.TrivialAugmentWide(interpolation=bilinear)),
-        "RandAugment": (tt.RandAugment(), lambda image: cv.one_change(cv.one_change(image)), v2.RandAugment(interpolation=bilinear)),
+        "TrivialAugmentWide": (
+            tt.TrivialAugmentWide(),
+            cv.one_change,
+            v2.TrivialAugmentWide(interpolation=bilinear),
+        ),
+        "RandAugment": (
+            tt.RandAugment(),
+            lambda image: cv.one_change(cv.one_change(image)),
+            v2.RandAugment(interpolation=bilinear),
+        ),
         "recipe: resized crop, flip, RandAugment, erasing": (
-            lambda data: data.random_resized_crop(side).augment(tt.RandomFlip(), tt.RandAugment(), tt.RandomErasing(p=1)),
+            lambda data: data.random_resized_crop(side).augment(
+                tt.RandomFlip(), tt.RandAugment(), tt.RandomErasing(p=1)
+            ),
             lambda image: cv.erase(cv.one_change(cv.one_change(cv.flip(cv.resized_crop(image))))),
-            v2.Compose([v2.RandomResizedCrop(side), v2.RandomHorizontalFlip(), v2.RandAugment(interpolation=bilinear), v2.RandomErasing(1)]),
+            v2.Compose(
+                [
+                    v2.RandomResizedCrop(side),
+                    v2.RandomHorizontalFlip(),
+                    v2.RandAugment(interpolation=bilinear),
+                    v2.RandomErasing(1),
+                ]
+            ),
         ),
     }
     return {name: Versions(*row) for name, row in table.items()}

@@ -22,8 +22,10 @@ TT_INLINE void tt_store_as(tt_dtype dtype, uint8_t *target, tt_f32 values) {
 TT_INLINE void tt_narrow_floats(tt_dtype dtype, const float *source, uint8_t *target, ptrdiff_t count) {
     ptrdiff_t i = 0;
 #pragma GCC unroll 2
-    for (; i + TT_LANES <= count; i += TT_LANES)
+    for (; i + TT_LANES <= count; i += TT_LANES) {
+        __builtin_prefetch(target + i * tt_itemsize(dtype) + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
         tt_store_as(dtype, target + i * tt_itemsize(dtype), tt_load(source + i));
+    }
     if (i < count) {
         uint8_t tail[2 * TT_LANES];
         tt_store_as(dtype, tail, tt_load_part(source + i, count - i));

@@ -21,16 +21,24 @@ TT_INLINE tt_column_picker tt_plan_columns(tt_dtype dtype, tt_i32 offsets) {
     return (tt_column_picker){.wide = {offsets - window, window}};
 }
 
-TT_INLINE tt_f32 tt_pick(tt_dtype dtype, const uint8_t *row, const tt_column_picker *picker, int pixel_step) {
-    if (dtype == TT_UINT8)
-        return tt_to_f32(tt_pick_u8(row, &picker->bytes));
+// Picks `channels` neighbouring elements of each pixel from one window.
+TT_INLINE void tt_pick(tt_dtype dtype, int channels, const uint8_t *row, const tt_column_picker *picker,
+                       int pixel_step, tt_f32 picked[]) {
+    if (dtype == TT_UINT8) {
+        for (int i = 0; i < channels; i++)
+            picked[i] = tt_to_f32(tt_pick_u8(row, &picker->bytes, i));
+        return;
+    }
     const uint8_t *window = row + picker->wide.window * tt_itemsize(dtype);
-    if (pixel_step == 1 || TT_LANES == 1)
-        return tt_permute(tt_load_as_float(window, dtype), picker->wide.index);
+    if (channels == 1 && (pixel_step == 1 || TT_LANES == 1)) {
+        picked[0] = tt_permute(tt_load_as_float(window, dtype), picker->wide.index);
+        return;
+    }
     tt_f32 values[4];
     for (int i = 0; i < 4; i++)
         values[i] = tt_load_as_float(window + i * TT_LANES * tt_itemsize(dtype), dtype);
-    return tt_permute4(values, picker->wide.index);
+    for (int i = 0; i < channels; i++)
+        picked[i] = tt_permute4(values, picker->wide.index + i);
 }
 
 // Floats hold every index exactly, and a quotient that rounds the other way lands on the same pixel.
@@ -48,7 +56,7 @@ static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *copy, int wi
 
 // A few channels' worth of rows, as a local that stores to the band cannot alias.
 typedef struct {
-    ptrdiff_t count, channel_stride, plane_stride;
+    ptrdiff_t count, plane_stride;
     int pixel_step;
     const tt_column_picker *plan;
     tt_column_picker straight;
@@ -66,12 +74,14 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, int channels, 
     tt_column_picker picker = columns == TT_PLANNED ? copier->plan[(size_t)x / TT_LANES] : copier->straight;
     if (columns != TT_PLANNED)
         row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
-    for (int i = 0; i < channels; i++, row += copier->channel_stride) {
-        tt_f32 values = columns == TT_ADJACENT ? tt_load_as_float(row, dtype)
-                                               : tt_pick(dtype, row, &picker, copier->pixel_step);
+    tt_f32 values[3];
+    if (columns == TT_ADJACENT)
+        values[0] = tt_load_as_float(row, dtype);
+    else
+        tt_pick(dtype, channels, row, &picker, copier->pixel_step, values);
+    for (int i = 0; i < channels; i++)
         tt_store_up_to(target + i * copier->plane_stride + x,
-                       tt_scale_by(values, copier->gain[i], copier->bias[i]), remaining);
-    }
+                       tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining);
 }
 
 // The first three parameters are constants.
@@ -86,7 +96,6 @@ TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, co
                       source.row_stride == band->width * pixel_size && row >= 0 &&
                       row + band->rows <= source.height;
     tt_row_copier copier = {is_one_run ? tt_plane_size(band) : band->width,
-                            source.channel_stride,
                             band->plane_stride,
                             source.pixel_step,
                             copy->plan,
@@ -115,11 +124,11 @@ TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, co
     }
 }
 
-// Channels go three at a time where they can, which shares the work of each row.
+// Packed channels go three at a time, which shares the loads.
 TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, const tt_view *view, const tt_copy *copy,
                                 const tt_band *band) {
     int channel = 0;
-    for (; columns != TT_ADJACENT && channel + 3 <= band->channels; channel += 3)
+    for (; columns != TT_ADJACENT && tt_is_packed(view) && channel + 3 <= band->channels; channel += 3)
         tt_copy_rows(dtype, columns, 3, view, copy, band, channel);
     for (; channel < band->channels; channel++)
         tt_copy_rows(dtype, columns, 1, view, copy, band, channel);

@@ -6,13 +6,15 @@
 static void tt_plan_short_filter_kernel(const tt_view *view, const tt_filter *filter) {
     tt_column_picker *pickers = filter->pickers;
     for (int x = 0; x < filter->columns.length; x += TT_LANES)
-        *pickers++ = tt_plan_columns(view->dtype, (tt_i32)tt_load_u32(filter->columns.first + x) * view->pixel_step);
+        *pickers++ =
+            tt_plan_columns(view->dtype, (tt_i32)tt_load_u32(filter->columns.first + x) * view->pixel_step);
     for (int i = 0; i < TT_SHORT_TAPS; i++)
         filter->ring_rows[i] = -1;
 }
 
 // `channels` is a constant, and so is `count` for the commonest filters.
-TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view view, const tt_filter *filter, const uint8_t *row, float *target) {
+TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view view,
+                                const tt_filter *filter, const uint8_t *row, float *target) {
     tt_taps taps = filter->columns;
     const tt_column_picker *pickers = filter->pickers;
     int window_step = filter->is_shrinking ? TT_MAX_PIXEL_STEP : view.pixel_step;
@@ -21,11 +23,11 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view
         tt_f32 sums[3] = {0};
         for (int t = 0; t < count; t++) {
             tt_f32 weights = tt_load(taps.weights + t * taps.stride + x);
-            const uint8_t *pixel = row + t * view.pixel_step * tt_itemsize(dtype);
-            for (int i = 0; i < channels; i++) {
-                tt_f32 values = tt_pick(dtype, pixel + i * view.channel_stride, &picker, window_step);
-                sums[i] = t ? tt_fma(values, weights, sums[i]) : values * weights;
-            }
+            tt_f32 values[3];
+            tt_pick(dtype, channels, row + t * view.pixel_step * tt_itemsize(dtype), &picker, window_step,
+                    values);
+            for (int i = 0; i < channels; i++)
+                sums[i] = t ? tt_fma(values[i], weights, sums[i]) : values[i] * weights;
         }
         for (int i = 0; i < channels; i++)
             tt_store(target + i * taps.stride + x, sums[i]);
@@ -35,7 +37,8 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view
 #define TT_FOR_TAP_COUNT(count, call)                                                                        \
     ((count) == 2 ? call(2) : (count) == 3 ? call(3) : (count) == 5 ? call(5) : call(count))
 
-TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_filter *filter, int row, float *target) {
+TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_filter *filter, int row,
+                                float *target) {
     const uint8_t *pixels = view->data + row * view->row_stride;
     // Rows of a crop lie apart, where the hardware does not look.
     const uint8_t *ahead = pixels + 4 * view->row_stride;
@@ -47,12 +50,14 @@ TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_fi
         float *place = target + channel * filter->columns.stride;
 #define TT_THREE(count) tt_filter_across(dtype, 3, count, *view, filter, plane, place)
 #define TT_ONE(count) tt_filter_across(dtype, 1, count, *view, filter, plane, place)
-        step = channel + 3 <= view->channels ? 3 : 1;
-        step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE) : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
+        step = tt_is_packed(view) && channel + 3 <= view->channels ? 3 : 1;
+        step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
+                  : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
     }
 }
 
-__attribute__((noinline)) static void tt_filter_row(const tt_view *view, const tt_filter *filter, int row, float *target) {
+__attribute__((noinline)) static void tt_filter_row(const tt_view *view, const tt_filter *filter, int row,
+                                                    float *target) {
     TT_FOR_DTYPE(view->dtype, tt_filter_row_as, view, filter, row, target);
 }
 

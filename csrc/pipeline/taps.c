@@ -19,7 +19,7 @@ static void make_bell(float *bell, int radius, double sigma) {
     for (int k = 1; k <= radius; k++)
         total += 2 * (bell[radius - k] = bell[radius + k] = exp(-0.5 * (k / sigma) * (k / sigma)));
     for (int k = 0; k <= 2 * radius; k++)
-        bell[k] /= total;
+        bell[k] = bell[k] < 1e-20f ? 0 : bell[k] / total; // subnormal weights are slow on Intel
 }
 
 // A tap beyond the border adds its weight to the pixel that it mirrors.
@@ -72,7 +72,7 @@ static bool fits_windows(const tt_taps *taps, int pixel_step) {
     bool fits = true;
     for (int lanes = 4; lanes <= TT_MAX_LANES; lanes *= 2)
         for (int x = 0; x < taps->stride; x += lanes)
-            fits &= abs(taps->first[x + lanes - 1] - taps->first[x]) * pixel_step < 4 * lanes;
+            fits &= (abs(taps->first[x + lanes - 1] - taps->first[x]) + 1) * pixel_step <= 4 * lanes;
     return fits;
 }
 

@@ -168,10 +168,10 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
     return (tt_picker){(__m256i)(index | 0x80808000), low, high};
 }
 
-TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
     __m256i windows = _mm256_loadu2_m128i((const void *)(row + picker->high_window),
                                           (const void *)(row + picker->low_window));
-    return (tt_i32)_mm256_shuffle_epi8(windows, picker->index);
+    return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {

@@ -152,9 +152,10 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
     return (tt_picker){_mm512_sub_epi32(index, _mm512_set1_epi32(window)), window};
 }
 
-TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
     __m512i window = _mm512_loadu_si512(row + picker->window);
-    return (tt_i32)_mm512_maskz_permutexvar_epi8(0x1111111111111111, picker->index, window);
+    return (tt_i32)_mm512_maskz_permutexvar_epi8(0x1111111111111111, (__m512i)((tt_i32)picker->index + shift),
+                                                 window);
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {

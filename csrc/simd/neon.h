@@ -146,8 +146,8 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
     return (tt_picker){(uint8x16_t)((tt_load_u32(offsets) - (uint32_t)window) | 0x80808000), window};
 }
 
-TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
-    return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), picker->index);
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
+    return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), (uint8x16_t)((tt_i32)picker->index + shift));
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {

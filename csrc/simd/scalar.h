@@ -131,7 +131,8 @@ TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
     (void)rows;
 }
 
-// A recipe for loading the bytes at given offsets. Neighbouring offsets differ by at most four.
+// A recipe for loading the bytes at given offsets. Each aligned group of 4, 8 or 16 lanes spans less
+// than four bytes a lane, shift included.
 typedef struct {
     int32_t offset;
 } tt_picker;
@@ -140,9 +141,9 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
     return (tt_picker){offsets[0]};
 }
 
-// May read up to 64 bytes from the lowest offset.
-TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker) {
-    return row[picker->offset];
+// The bytes `shift` after the offsets. May read up to 64 bytes from the lowest offset.
+TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
+    return row[picker->offset + shift];
 }
 
 // The four bytes at each offset.

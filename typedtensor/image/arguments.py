@@ -1,4 +1,4 @@
-"""Checks of the settings that kernel functions and steps share. `owner` is the name that errors start with."""
+"""Checks of the settings that functions and steps share. `owner` is the name that errors start with."""
 
 import math
 import operator
@@ -64,6 +64,13 @@ def numbers(owner: str, name: str, value: Any) -> tuple[float, ...]:
         if not math.fabs(number) <= _LARGEST_FLOAT:
             raise ValueError(f"{owner}: {name} is {value!r}, expected finite numbers that fit a float32")
     return values
+
+
+def hashable(owner: str, name: str, value: PerChannel) -> PerChannel:
+    """A key for a cache of programs, which leaves the checks to the first call where it can."""
+    if type(value) in (float, int) or (type(value) is tuple and {*map(type, value)} == {float}):
+        return value
+    return numbers(owner, name, value)
 
 
 def per_channel(owner: str, name: str, values: tuple[float, ...], channels: int) -> tuple[float, ...]:

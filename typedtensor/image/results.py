@@ -14,8 +14,13 @@ from typedtensor.image.arguments import whole_number
 
 Array: TypeAlias = Tensor[Any, Any] | NDArray[Any]
 
+_USUAL_DTYPES = frozenset(map(np.dtype, ("uint8", "uint16", "int64", "float32")))
+
 
 def to_array(x: Array) -> NDArray[Any]:
+    # The usual case skips making a tensor, which would cost as much as a small kernel.
+    if type(x) is np.ndarray and x.dtype in _USUAL_DTYPES:
+        return x
     return asarray(x).numpy()
 
 
