@@ -19,13 +19,14 @@ typedef struct {
 typedef struct {
     float by_x, by_y, constant;
     float low, high;
-    float middle, span, inverse_span; // for reflection
+    float middle, span, inverse_span;          // for reflection
+    float fine_by_x, fine_by_y, fine_constant; // see tt_evaluate_far
 } tt_coordinate;
 
 // All that the loop needs, as a local that stores to the band cannot alias.
 typedef struct {
     tt_coordinate x, y, depth;
-    bool is_projective, is_nearest, reflects;
+    bool is_projective, is_nearest, reflects, is_far;
     const float *grid_x, *grid_y, *shifts_x, *shifts_y;
     const uint8_t *middle;
     ptrdiff_t plane_size;
@@ -40,6 +41,15 @@ TT_INLINE bool tt_is_projective(const tt_warp *warp) {
     return warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1;
 }
 
+// Whether reflection brings pixels in from where floats are too coarse to place them.
+TT_INLINE bool tt_reflects_far(const tt_warp *warp, const tt_band *band) {
+    if (warp->padding != TT_REFLECT || tt_is_projective(warp))
+        return false;
+    double along = TT_MAX(fabs(warp->matrix[0][0]), fabs(warp->matrix[1][0]));
+    double down = TT_MAX(fabs(warp->matrix[0][1]), fabs(warp->matrix[1][1]));
+    return along * band->width / 2 + down * band->rows > 512;
+}
+
 TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int length, const tt_band *band) {
     const double *row = warp->matrix[axis];
     const double *depth = warp->matrix[2];
@@ -48,7 +58,7 @@ TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int le
     double by_y = row[1] - origin * depth[1];
     double constant = row[2] - origin * depth[2] + by_x * (band->width / 2) + by_y * band->top;
     int border = warp->padding == TT_CONSTANT;
-    tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border,
+    tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0, 0,
                                 0,    0,    0};
     if (warp->padding == TT_REFLECT && length > 1) {
         coordinate.span = length - 1;
@@ -56,13 +66,26 @@ TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int le
         coordinate.middle = coordinate.span / 2 - origin;
         // Far shifts would cost the float its fraction.
         if (!tt_is_projective(warp) && fabs(constant) > length)
-            coordinate.constant = remainder(constant, 2.0 * (length - 1));
+            coordinate.constant = constant = remainder(constant, 2.0 * (length - 1));
+    }
+    if (tt_reflects_far(warp, band)) {
+        coordinate.fine_by_x = by_x - (coordinate.by_x = rint(by_x * 256) / 256);
+        coordinate.fine_by_y = by_y - (coordinate.by_y = rint(by_y * 256) / 256);
+        coordinate.fine_constant = constant - (coordinate.constant = rint(constant * 256) / 256);
     }
     return coordinate;
 }
 
 TT_INLINE tt_f32 tt_evaluate(const tt_coordinate *coordinate, tt_f32 x, tt_f32 y) {
     return tt_fma(x, tt_splat(coordinate->by_x), tt_scale_by(y, coordinate->by_y, coordinate->constant));
+}
+
+// The coarse value is exact, being in 256ths, and loses its whole periods before the fine part is added.
+TT_INLINE tt_f32 tt_evaluate_far(const tt_coordinate *coordinate, tt_f32 coarse, tt_f32 x, tt_f32 y) {
+    tt_f32 periods = tt_round(coarse * (coordinate->inverse_span / 2));
+    tt_f32 fine = tt_fma(x, tt_splat(coordinate->fine_by_x),
+                         tt_scale_by(y, coordinate->fine_by_y, coordinate->fine_constant));
+    return tt_fma(periods, tt_splat(-2 * coordinate->span), coarse) + fine;
 }
 
 TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
@@ -100,6 +123,10 @@ TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_sampler *samp
     tt_f32 grid_y = tt_load(sampler->grid_y + at);
     tt_f32 x = tt_evaluate(&sampler->x, grid_x, grid_y);
     tt_f32 y = tt_evaluate(&sampler->y, grid_x, grid_y);
+    if (is_general && sampler->is_far) {
+        x = tt_evaluate_far(&sampler->x, x, grid_x, grid_y);
+        y = tt_evaluate_far(&sampler->y, y, grid_x, grid_y);
+    }
     if (is_general && sampler->is_projective) {
         tt_f32 inverse = 1.0f / tt_evaluate(&sampler->depth, grid_x, grid_y);
         x *= inverse;
@@ -205,6 +232,7 @@ TT_INLINE tt_sampler tt_make_sampler(const tt_view *view, const tt_warp *warp, c
     sampler.reflects = warp->padding == TT_REFLECT;
     sampler.upcoming_step = warp->upcoming_step;
     sampler.upcoming = warp->upcoming + (ptrdiff_t)band->top * band->width * warp->upcoming_step;
+    sampler.is_far = tt_reflects_far(warp, band);
     sampler.grid_x = warp->grid;
     sampler.grid_y = warp->grid + warp->grid_size;
     sampler.shifts_x = sampler.shifts_y = NULL;

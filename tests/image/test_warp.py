@@ -58,6 +58,14 @@ def test_accuracy_holds_on_large_black_and_white_noise(size, padding, dtype):
     assert_within(tt.warp_affine(images, matrices, padding=padding), expected, TOLERANCES[dtype])
 
 
+@pytest.mark.parametrize("zoom", [0.3, 0.1, 0.02])
+def test_accuracy_holds_when_reflection_tiles_a_shrunken_image(zoom):
+    images = (white_noise((1, 1, 512, 512)) // 128 * 255).astype(np.float32)
+    matrix = tt.Affine.rotation(31).then(tt.Affine.scale(zoom)).matrix(512)
+    expected = [scipy_warp(images[0], matrix, "reflect", 0)]
+    assert_within(tt.warp_affine(images, matrix, padding="reflect"), expected, 0.05)
+
+
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("padding", PADDINGS)
 @pytest.mark.parametrize("size", SIZES)

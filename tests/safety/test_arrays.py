@@ -102,7 +102,7 @@ def test_an_empty_batch_gives_an_empty_batch(function):
     assert function(np.empty((0, 3, 4, 5), np.float32)).shape == (0, 3, 4, 5)
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 0, 4), (2, 3, 4, 0)])
+@pytest.mark.parametrize("shape", [(2, 0, 4, 4), (2, 3, 0, 4), (2, 3, 4, 0)])
 def test_images_without_pixels_cannot_be_resampled(shape):
     images = np.empty(shape, np.uint8)
     dataset = tt.Dataset.from_images(images, layout="NCHW")

@@ -64,7 +64,7 @@ def test_any_matrix_is_refused_or_gives_values_of_the_image():
     assert all(outcome.startswith("the matrix ") for outcome in outcomes - {"warped"})
 
 
-@pytest.mark.parametrize("value", [*NOT_FINITE, 1e39])
+@pytest.mark.parametrize("value", [*NOT_FINITE, 1e39, pytest.param(10**400, id="10**400")])
 @pytest.mark.parametrize(
     ("name", "attempt"),
     [

@@ -1,6 +1,5 @@
 """Checks of the settings that functions and steps share. `owner` is the name that errors start with."""
 
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
@@ -17,6 +16,7 @@ PerChannel: TypeAlias = float | Sequence[float] | NDArray[Any] | Tensor[Any, Any
 Padding: TypeAlias = Literal["constant", "edge", "reflect"]
 Interpolation: TypeAlias = Literal["bilinear", "nearest"]
 
+MAX_CHANNELS = 16384
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
@@ -37,10 +37,10 @@ def size_pair(owner: str, size: Size, name: str = "size") -> tuple[int, int]:
 
 
 def check_sides(owner: str, channels: int, height: int, width: int) -> None:
-    if channels < 1 or not (1 <= height <= MAX_SIDE and 1 <= width <= MAX_SIDE):
+    if not (1 <= channels <= MAX_CHANNELS and 1 <= height <= MAX_SIDE and 1 <= width <= MAX_SIDE):
         raise ShapeError(
             f"{owner}: images are {(channels, height, width)}, "
-            f"expected at least one channel and sides from 1 to {MAX_SIDE}"
+            f"expected 1 to {MAX_CHANNELS} channels and sides from 1 to {MAX_SIDE}"
         )
 
 
@@ -54,19 +54,19 @@ def choice(owner: str, name: str, value: object, options: tuple[str, ...]) -> in
 def numbers(owner: str, name: str, value: Any) -> tuple[float, ...]:
     """One number or a flat list of them, each within what a float32 holds."""
     if isinstance(value, int | float):
-        values: tuple[float, ...] = (float(value),)
+        values: tuple[float, ...] = (value,)
     else:
         array = np.asarray(value)
         if array.dtype.kind not in "biufV" or array.size == 0 or array.size != max(array.shape, default=1):
             raise TypeError(f"{owner}: {name} is {value!r}, expected a number or a list of numbers")
         values = tuple(array.astype(np.float64).ravel().tolist())
     for number in values:
-        if not math.fabs(number) <= _LARGEST_FLOAT:
+        if not abs(number) <= _LARGEST_FLOAT:
             raise ValueError(f"{owner}: {name} is {value!r}, expected finite numbers that fit a float32")
-    return values
+    return tuple(map(float, values))
 
 
-def hashable(owner: str, name: str, value: PerChannel) -> PerChannel:
+def hashable(owner: str, name: str, value: PerChannel) -> Any:
     """A key for a cache of programs, which leaves the checks to the first call where it can."""
     if type(value) in (float, int) or (type(value) is tuple and {*map(type, value)} == {float}):
         return value

@@ -103,7 +103,7 @@ def _resize_program(
     return engine.Program([operation], [0], dtype, source, dtype, result, result)
 
 
-def _hashable_size(owner: str, size: Size | None) -> Size | None:
+def _hashable_size(owner: str, size: Size | None) -> Any:
     """Checked here only where a cache could take it for another, as it would take 2.0 for 2."""
     if size is None or type(size) is int or (type(size) is tuple and {*map(type, size)} == {int}):
         return size
