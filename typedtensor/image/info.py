@@ -15,5 +15,5 @@ class KernelInfo(NamedTuple):
 
 
 def kernel_info() -> KernelInfo:
-    """Says which kernels run. `TYPEDTENSOR_ISA`, read at import, forces one of those supported."""
+    """Says which kernels run. `TYPEDTENSOR_ISA`, read once, forces one of those supported."""
     return KernelInfo(engine.current_target(), engine.supported_targets(), default_threads())

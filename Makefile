@@ -1,0 +1,38 @@
+# Everything happens in .venv, which the first command creates.
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find csrc stubs typedtensor -name '*.[ch]' -o -name '*.pyx' -o -name '*.px[di]' -o -path 'stubs/*.pyi')
+
+.PHONY: install demo test test-long lint bench
+
+install: .venv/built
+
+demo: install
+	$(BIN)/typedtensor demo
+
+test: .venv/with-test
+	$(BIN)/python -m pytest
+
+test-long: .venv/with-test
+	$(BIN)/python -m pytest -m long
+
+lint: .venv/with-test .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(shell find csrc tests -name '*.[ch]')
+
+bench: install
+	$(BIN)/python -m benchmarks.reference
+
+# The compat mode puts the checkout on the path, where mypy can see it; it cannot follow an import hook.
+.venv/built: pyproject.toml setup.py $(NATIVE)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet --editable . --config-settings editable_mode=compat
+	touch $@
+
+.venv/with-%: .venv/built
+	$(BIN)/pip install --quiet --group $*
+	touch $@
