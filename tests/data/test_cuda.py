@@ -1,10 +1,12 @@
 import pickle
+import weakref
 
 import numpy as np
 import pytest
 
 import typedtensor as tt
 from tests.data.sets import augmented, pixels
+from typedtensor.data.cuda import CudaForm
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -25,7 +27,7 @@ def numbered(count=96):
     [
         tt.Dataset.from_images(pixels(50), np.arange(50)),
         tt.Dataset.from_items(pixels(50)),
-        tt.Dataset(pixels(50)).map_batches(lambda x: x),
+        tt.Dataset(pixels(50)).map_batches(np.asarray),
     ],
 )
 def test_batches_equal_those_on_the_cpu(ds, dtype):
@@ -46,7 +48,13 @@ def test_batches_equal_those_on_the_cpu(ds, dtype):
 
 
 def test_host_buffers_are_pinned_and_outlive_slow_copies(monkeypatch):
-    move, pinned = torch.Tensor.to, []
+    move, allocate, pinned = torch.Tensor.to, CudaForm._pinned, []
+
+    def allocate_and_spoil_on_release(*arguments):
+        memory = allocate(*arguments)
+        view = memory[...]
+        weakref.finalize(view, memory.fill, -1)
+        return view
 
     def move_late(tensor, *arguments, **options):
         pinned.append(tensor.is_pinned() and torch.cuda.current_stream() != torch.cuda.default_stream())
@@ -54,6 +62,7 @@ def test_host_buffers_are_pinned_and_outlive_slow_copies(monkeypatch):
         return move(tensor, *arguments, **options)
 
     monkeypatch.setattr(torch.Tensor, "to", move_late)
+    monkeypatch.setattr(CudaForm, "_pinned", allocate_and_spoil_on_release)
     ranges = [(x.amin(1), x.amax(1)) for x, _ in numbered().batches(4, threads=4).torch("cuda")]
     assert [torch.cat(ends).tolist() for ends in zip(*ranges, strict=True)] == [list(range(96))] * 2
     assert set(pinned) == {True}

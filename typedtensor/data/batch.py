@@ -1,7 +1,7 @@
 """What a loader yields."""
 
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +13,13 @@ Y = TypeVar("Y", covariant=True)
 Column = TypeVar("Column")
 
 Convert = Callable[[Array], Any]
+
+
+class _Foreign(Protocol):
+    """An array of NumPy, torch or JAX. Our tensors have no device."""
+
+    @property
+    def device(self) -> Any: ...
 
 
 class _Lazy(Generic[Column]):
@@ -29,7 +36,7 @@ class _Lazy(Generic[Column]):
     @overload
     def __get__(self, batch: "Batch[Tensor[Any, Any], Any]", owner: type) -> Column: ...
     @overload
-    def __get__(self, batch: object, owner: type) -> Any: ...
+    def __get__(self, batch: "Batch[_Foreign, Any]", owner: type) -> Any: ...
     def __get__(self, batch: Any, owner: type) -> Any:
         if batch is None:
             return self

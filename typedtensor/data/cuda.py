@@ -1,5 +1,6 @@
 """Batches on a CUDA device: written into pinned memory, and copied while the model computes."""
 
+import functools
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ class CudaForm(Form):
     def _pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         """Memory from torch's cache of pinned blocks, which it gets back when the array dies."""
         torch = require("torch", "loader.torch()")
-        with torch.cuda.device(self.device):  # Otherwise a worker thread would start a context on device 0.
+        with torch.cuda.device(self.device.index):  # Or a worker thread would start a context on device 0.
             block = torch.empty(math.prod(shape) * dtype.itemsize, dtype=torch.uint8, pin_memory=True)
         return np.ndarray(shape, dtype, block.numpy())
 
@@ -58,13 +59,19 @@ class CudaForm(Form):
             copier.release(keep=0)
 
 
+@functools.cache
+def _copy_stream(device: Any) -> Any:
+    """One for all iterations: torch caches device memory by stream, so each new one would hoard its own."""
+    return require("torch", "loader.torch()").cuda.Stream(device)
+
+
 class _Copier:
     """Copies on a stream of its own, and holds each host buffer until its copy has ended."""
 
     def __init__(self, torch: Any, device: Any) -> None:
         self._torch = torch
         self._device = device
-        self._stream = torch.cuda.Stream(device)
+        self._stream = _copy_stream(device)
         self._in_flight: deque[tuple[Any, RawBatch]] = deque()
 
     def start(self, raw: RawBatch) -> tuple[Any, Any]:
@@ -79,7 +86,7 @@ class _Copier:
 
     def finish(self, copied: Any, batch: Any) -> Any:
         """Makes the consumer's stream, not the CPU, wait for the copy."""
-        consumer = self._torch.cuda.current_stream(self._device)
+        consumer = self._torch.cuda.current_stream(self._device.index)
         consumer.wait_event(copied)
         for tensor in batch[:2]:
             if tensor is not None:

@@ -16,10 +16,8 @@ from typedtensor.data.arguments import as_indices, as_rows, position_in, whole
 from typedtensor.data.batch import Batch, make_batch
 from typedtensor.data.chain import BatchFunction, Chain, keeps_masks
 from typedtensor.data.feed import Feed
-from typedtensor.data.items import ItemSource
 from typedtensor.data.loader import Loader
 from typedtensor.data.orderings import Sampler
-from typedtensor.data.preview import preview
 from typedtensor.data.ranks import Shard
 from typedtensor.data.sources import ArraySource, Source
 from typedtensor.image.arguments import Padding, PerChannel, Size
@@ -27,28 +25,11 @@ from typedtensor.transforms import Transform, labels, shaping, values
 from typedtensor.transforms.steps import Steps
 
 if TYPE_CHECKING:
-    from typing import TypedDict, Unpack
+    from typing import Unpack
 
     from PIL import Image
 
-    class Facts(TypedDict, total=False):
-        """What every constructor can be told about its data."""
-
-        mask_fill: int | None
-        classes: Sequence[str] | None
-        max_value: float | None
-        mean: PerChannel | None
-        std: PerChannel | None
-
-    class Options(TypedDict, total=False):
-        """The settings of `batches` that have no bearing on types."""
-
-        shuffle: bool
-        sampler: Sampler | None
-        seed: int | None
-        shard: Shard
-        threads: int | None
-
+    from typedtensor.data.keywords import Facts, Options
 
 X = TypeVar("X", covariant=True)
 Y = TypeVar("Y", covariant=True)
@@ -158,6 +139,8 @@ class Dataset(Generic[X, Y]):
         Items are fetched on several threads, unless a loader has `threads=1`. Images may differ in size up to
         the first resize or crop. `masks` is True if the items' targets are masks, or a sequence of masks.
         """
+        from typedtensor.data.items import ItemSource
+
         dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
         dataset._start(partial(ItemSource, source, layout, masks), **facts)
         return dataset
@@ -191,9 +174,9 @@ class Dataset(Generic[X, Y]):
 
     def get(self, index: int, seed: int = 0) -> tuple[X, Y]:
         """`ds[index]`, with a seed for the random steps."""
-        rows = self.feed.sample(position_in(index, len(self), "samples"), 1, seed)[:2]
-        sample: Any = tuple(None if x is None else wrap(x[0, ...]) for x in rows)
-        return sample[0], sample[1]
+        index = position_in(index, len(self), "samples")
+        inputs, targets = make_batch(self.feed.sample(index, 1, seed), lambda rows: wrap(rows[0, ...]))
+        return inputs, targets
 
     def subset(self, indices: Any) -> Dataset[X, Y]:
         """The samples at `indices`, or where booleans are true, without a copy."""
@@ -246,11 +229,11 @@ class Dataset(Generic[X, Y]):
         *,
         shorter: int | None = None,
         antialias: bool = True,
-    ) -> Dataset[Picture[D, C], Any]:
+    ) -> Dataset[Picture[D, C], T]:
         """To `size`, or so that the shorter side is `shorter` and the proportions stay."""
         return self._then(shaping.Resize(size, shorter, antialias))
 
-    def center_crop(self: Dataset[Picture[D, C], T], size: Size) -> Dataset[Picture[D, C], Any]:
+    def center_crop(self: Dataset[Picture[D, C], T], size: Size) -> Dataset[Picture[D, C], T]:
         return self._then(shaping.CenterCrop(size))
 
     def random_crop(
@@ -259,7 +242,7 @@ class Dataset(Generic[X, Y]):
         pad: int = 0,
         padding: Padding = "reflect",
         fill: PerChannel = 0,
-    ) -> Dataset[Picture[D, C], Any]:
+    ) -> Dataset[Picture[D, C], T]:
         """A crop from anywhere in the image, after padding each side by `pad`."""
         return self._then(shaping.RandomCrop(size, pad, padding, fill))
 
@@ -269,7 +252,7 @@ class Dataset(Generic[X, Y]):
         scale: tuple[float, float] = (0.08, 1.0),
         ratio: tuple[float, float] = (3 / 4, 4 / 3),
         antialias: bool = True,
-    ) -> Dataset[Picture[D, C], Any]:
+    ) -> Dataset[Picture[D, C], T]:
         """A crop with a random share of the area and ratio of width to height, resized to `size`."""
         return self._then(shaping.RandomResizedCrop(size, scale, ratio, antialias))
 
@@ -449,6 +432,8 @@ class Dataset(Generic[X, Y]):
 
         Notebooks show the result; `path`, or its `.save(path)`, writes it to a file.
         """
+        from typedtensor.data.preview import preview
+
         rows, columns = whole(count, "count", low=1, high=256), whole(versions, "versions", low=1, high=64)
         picture = preview(self.feed, self.classes, rows, columns, seed)
         if path is not None:

@@ -72,7 +72,7 @@ class ItemSource(Source):
         if span.size > 1 and threads > 1:
             return next(self.stream(steps, walk, [Run(span, 1, 0)], threads, allocate))
         order = walk.order()
-        samples = self._fetch_all(order.take(span), threading.Event())
+        samples = self.fetch_all(order.take(span), threading.Event())
         return _collate(steps, samples, order, span, allocate)
 
     def stream(
@@ -89,7 +89,7 @@ class ItemSource(Source):
             refuse_if_forked(owner)
             yield self.read(steps, walk, span, 1, allocate)
 
-    def _fetch_all(self, indices: Indices, stopping: threading.Event) -> list[Sample]:
+    def fetch_all(self, indices: Indices, stopping: threading.Event) -> list[Sample]:
         rows = indices if self.rows is None else self.rows[indices]
         samples = []
         for index, row in zip(indices.tolist(), rows.tolist(), strict=True):
@@ -128,6 +128,8 @@ class ItemSource(Source):
         if (target is None) == (self._masks is True):
             raise ValueError("pass masks=True for items that are (image, mask), or masks= for images alone")
         mask = as_array(target if self._masks is True else self._masks[row], "the mask")
+        if mask.dtype == np.bool_:  # Pillow stores True as 255.
+            mask = mask.astype(np.uint8)
         return array, as_masks(mask[None], (1, *array.shape))[0]
 
 
@@ -145,7 +147,7 @@ class _Prefetcher:
     ) -> None:
         self._workers = Workers(threads)
         self._owner = os.getpid()
-        self._fetch = partial(source._fetch_all, stopping=self._workers.stopping)
+        self._fetch = partial(source.fetch_all, stopping=self._workers.stopping)
         self._finish = partial(_finish, steps, order, allocate)
         self._order = order
         self._spans = spans_of(runs)

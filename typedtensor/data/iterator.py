@@ -19,15 +19,15 @@ Open = Callable[[list[Run]], Iterator[RawBatch]]
 class BatchIterator(Generic[X, Y]):
     """After an error it goes on with the following batch; after Ctrl-C, with the interrupted one."""
 
-    __slots__ = ("__weakref__", "_convert", "_open", "_owner", "_progress", "_step", "_stream")
+    __slots__ = ("__weakref__", "_convert", "_open", "_owner", "_step", "_stream", "progress")
 
     def __init__(self, progress: Progress, open_stream: Open, convert: Convert) -> None:
         self._convert = convert
         self._owner = os.getpid()
-        self._restart(progress, open_stream)
+        self.restart(progress, open_stream)
 
-    def _restart(self, progress: Progress, open_stream: Open) -> None:
-        self._progress = progress
+    def restart(self, progress: Progress, open_stream: Open) -> None:
+        self.progress = progress
         self._open = open_stream
         self._step = 0
         self._stream: Iterator[RawBatch] | None = open_stream(progress.plan.runs())
@@ -38,24 +38,24 @@ class BatchIterator(Generic[X, Y]):
     def __next__(self) -> Batch[X, Y]:
         if self._stream is None:
             refuse_if_forked(self._owner)
-            self._stream = self._open(self._progress.plan.runs(self._step))
+            self._stream = self._open(self.progress.plan.runs(self._step))
         try:
             batch = make_batch(next(self._stream), self._convert)
         except BaseException as error:
             self._stream = None
             if isinstance(error, StopIteration):
-                self._progress.ended = True
+                self.progress.ended = True
             elif isinstance(error, Exception):
                 self._step += 1
             raise
-        self._progress.handed = self._step = self._step + 1
+        self.progress.handed = self._step = self._step + 1
         return batch
 
     def __length_hint__(self) -> int:
-        return max(0, self._progress.plan.steps - self._step)
+        return max(0, self.progress.plan.steps - self._step)
 
     def __del__(self) -> None:
-        self._progress.dropped = True
+        self.progress.dropped = True
 
     def __reduce__(self) -> Any:
         raise TypeError("an iterator cannot be pickled; pickle the loader, or save loader.state_dict()")

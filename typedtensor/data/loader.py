@@ -187,9 +187,9 @@ class Loader(Generic[X, Y]):
         self._cursor.is_driven = True
         iterator = None if self._newest_iterator is None else self._newest_iterator()
         newest = self._cursor.newest
-        if iterator is not None and iterator._progress is newest and newest.is_unread:
+        if iterator is not None and iterator.progress is newest and newest.is_unread:
             progress, open_stream = self._upcoming()
-            iterator._restart(progress, open_stream)
+            iterator.restart(progress, open_stream)
             self._cursor.newest = progress
 
     def _refuse_drift(self, job: ranks.Job, epoch: int) -> None:

@@ -28,8 +28,7 @@ def as_masks(masks: Array, images: tuple[int, ...]) -> Array:
             f"masks of shape {masks.shape[1:]} do not fit images of shape {images[1:]}; "
             f"expected one class number a pixel, {(height, width)}"
         )
-    # Pillow stores True as 255, so booleans cannot simply be viewed as bytes.
-    return masks.astype(np.uint8) if masks.dtype == np.bool_ else masks
+    return masks
 
 
 def choose_fill(mask_fill: int | None, masks: Iterable[Array]) -> int:

@@ -1,7 +1,7 @@
 """Work that reads every sample: statistics, a summary, and a mapped copy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from typedtensor.core import DataError
 from typedtensor.data.arguments import Array
 from typedtensor.data.chain import BatchFunction
 from typedtensor.data.feed import Feed
-from typedtensor.data.sources import ArraySource
+from typedtensor.data.progress import progress
+from typedtensor.data.sources import ArraySource, RawBatch
 from typedtensor.data.splitting import class_labels, has_class_labels
 from typedtensor.transforms.spec import Spec
 
@@ -32,6 +33,13 @@ class Summary(str):
         return str(self)
 
 
+def _with_progress(feed: Feed, size: int, seed: int, description: str) -> Iterator[RawBatch]:
+    with progress(len(feed.source), description, "sample") as bar:
+        for raw in feed.in_order(size, seed):
+            yield raw
+            bar.update(raw[3])
+
+
 def stats(feed: Feed, seed: int) -> Stats:
     if not len(feed.source):
         raise ValueError("stats(): the dataset is empty")
@@ -39,8 +47,9 @@ def stats(feed: Feed, seed: int) -> Stats:
     if spec.looks_channels_last and not (spec.is_channels_last or spec.is_flattened):
         spec.require_image("stats")
     channels = spec.channels if spec.is_flattened or len(spec.shape) in (0, 3) else spec.shape[0]
+    size = max(2, _VALUES_PER_CHUNK // max(1, math.prod(spec.shape)))
     count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
-    for inputs, *_ in feed.in_order(max(2, _VALUES_PER_CHUNK // max(1, math.prod(spec.shape))), seed):
+    for inputs, *_ in _with_progress(feed, size, seed, "stats"):
         if spec.is_channels_last:
             planes: Array = inputs.reshape(-1, channels).T
         else:
@@ -96,7 +105,7 @@ def materialize(feed: Feed, function: BatchFunction, size: int, seed: int) -> tu
     if not length:
         raise ValueError("map(): the dataset is empty, so the results' dtypes and shapes are unknown")
     stored: list[Any] = []
-    for number, raw in enumerate(feed.in_order(size, seed)):
+    for number, raw in enumerate(_with_progress(feed, size, seed, "map")):
         parts = function(raw)
         if not stored:
             stored = [x if x is None else np.empty((length, *x.shape[1:]), x.dtype) for x in parts]
