@@ -1,5 +1,8 @@
 """Dtypes, tensors and their guards."""
 
+from typedtensor.core.annotations import Add, BatchSize, Mul, set_guards
+from typedtensor.core.creation import arange, eye, full, ones, ones_like, tensor, zeros, zeros_like
+from typedtensor.core.distributions import rand, randint, randn, uniform
 from typedtensor.core.dtypes import (
     BFloat16,
     Bool,
@@ -17,9 +20,24 @@ from typedtensor.core.dtypes import (
     UInt16,
 )
 from typedtensor.core.errors import DataError, DTypeError, ShapeError
-from typedtensor.core.tensor import BatchSize, Tensor, asarray
+from typedtensor.core.functions import (
+    clip,
+    concat,
+    exp,
+    log,
+    maximum,
+    minimum,
+    one_hot,
+    sqrt,
+    stack,
+    tanh,
+    where,
+)
+from typedtensor.core.guards import checked
+from typedtensor.core.tensor import Tensor, asarray
 
 __all__ = [
+    "Add",
     "BFloat16",
     "BatchSize",
     "Bool",
@@ -35,9 +53,35 @@ __all__ = [
     "Int32",
     "Int64",
     "Integer",
+    "Mul",
     "ShapeError",
     "Tensor",
     "UInt8",
     "UInt16",
+    "arange",
     "asarray",
+    "checked",
+    "clip",
+    "concat",
+    "exp",
+    "eye",
+    "full",
+    "log",
+    "maximum",
+    "minimum",
+    "one_hot",
+    "ones",
+    "ones_like",
+    "rand",
+    "randint",
+    "randn",
+    "set_guards",
+    "sqrt",
+    "stack",
+    "tanh",
+    "tensor",
+    "uniform",
+    "where",
+    "zeros",
+    "zeros_like",
 ]

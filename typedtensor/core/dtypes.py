@@ -6,6 +6,7 @@ import numpy as np
 
 from typedtensor.core.errors import DTypeError
 from typedtensor.core.extras import require
+from typedtensor.shapes.dtypes import NAMES
 
 
 class _Named(type):
@@ -93,7 +94,8 @@ _TO_NUMPY: dict[type[DType], np.dtype[Any]] = {
     Double: np.dtype(np.float64),
 }
 _FROM_NUMPY = {numpy_dtype: dtype for dtype, numpy_dtype in _TO_NUMPY.items()}
-_CHOICES = "Bool, UInt8, UInt16, Int8, Int16, Int32, Int64, Half, BFloat16, Float or Double"
+BY_NAME: dict[str, type[DType]] = {dtype.__name__: dtype for dtype in [*_TO_NUMPY, BFloat16]}
+_CHOICES = "one of " + ", ".join(NAMES)
 
 
 def to_numpy(dtype: type[DType]) -> np.dtype[Any]:
@@ -119,3 +121,8 @@ def from_numpy(dtype: np.dtype[Any]) -> type[DType]:
     if not dtype.isnative:
         return from_numpy(dtype.newbyteorder())
     raise DTypeError(f"NumPy's {dtype} has no typedtensor dtype; convert it with .astype() to fit {_CHOICES}")
+
+
+def named(name: object) -> np.dtype[Any]:
+    """The NumPy dtype for a name that the rules gave."""
+    return to_numpy(BY_NAME[str(name)])

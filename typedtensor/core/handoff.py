@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from typedtensor._native.tensor import mark_bfloat16
 from typedtensor.core.dtypes import BFloat16, from_numpy, to_numpy
 from typedtensor.core.errors import DTypeError
 from typedtensor.core.extras import require
@@ -46,6 +47,19 @@ def to_jax(array: NDArray[Any]) -> Any:
                 "call jax.config.update('jax_enable_x64', True) first"
             )
     return jax.device_put(array)
+
+
+def to_dlpack(array: NDArray[Any], **options: Any) -> Any:
+    """A DLPack capsule of the array's memory if that is `shareable`, and otherwise of a copy."""
+    if not shareable(array):
+        if options.get("copy") is False:
+            raise BufferError("a read-only, reversed or misaligned tensor can only be exported as a copy")
+        array = array.copy()
+    # NumPy 2.0 knows fewer options, and None is the default of each.
+    options = {name: value for name, value in options.items() if value is not None}
+    if from_numpy(array.dtype) is BFloat16:
+        return mark_bfloat16(array.view(np.uint16).__dlpack__(**options))
+    return array.__dlpack__(**options)
 
 
 def from_dlpack(source: Any) -> NDArray[Any]:

@@ -1,29 +1,57 @@
 """The tensor type."""
 
-from typing import Any, Generic, NewType, TypeVar, cast
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never, Self, TypeAlias, TypeGuard, cast, final
 
 import numpy as np
-from numpy.typing import NDArray
 
-from typedtensor.core import handoff
-from typedtensor.core.dtypes import DType, from_numpy
+from typedtensor._native.tensor import Storage
+from typedtensor.core import elementwise, handoff, indexing, reductions, reshaping
+from typedtensor.core.annotations import TensorType, form_of
+from typedtensor.core.dtypes import Bool, Int64, from_numpy, to_numpy
+from typedtensor.core.operands import Array, Scalar, ShapeLike, to_array
+from typedtensor.core.variables import D, E, S
+from typedtensor.shapes import rules
 
-D = TypeVar("D", bound=DType)
-S = TypeVar("S", bound=tuple[Any, ...])
-BatchSize = NewType("BatchSize", int)
+Axes: TypeAlias = int | tuple[int, ...] | None
 
 
-class Tensor(Generic[D, S]):
-    __slots__ = ("_array",)
-    _array: NDArray[Any]
+@final
+class Tensor(Storage, Generic[D, S]):
+    """A NumPy array whose dtype and shape are part of its type, as in `Tensor[Float, (N, 784)]`."""
+
+    __slots__ = ()
+    __hash__: ClassVar[None] = None  # type: ignore[assignment]
+    # NumPy's arrays and scalars then leave `array + tensor` to our operators.
+    __array_priority__: ClassVar[float] = 100.0
+
+    def __init__(self, *unused: Never) -> None:
+        raise TypeError("make tensors with tt.tensor(), tt.asarray(), tt.zeros() and their kin")
+
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, arguments: object) -> TensorType:
+            return TensorType(cls, arguments)
+
+    @classmethod
+    def check(cls, value: object, /) -> Tensor[D, S]:
+        """`Tensor[Float, (N, 784)].check(x)` gives `x` as that type, without a copy, or raises."""
+        return asarray(value)
+
+    @classmethod
+    def matches(cls, value: object, /) -> TypeGuard[Tensor[D, S]]:
+        """`Tensor[Float, (N, 784)].matches(x)` says whether `x` is such a tensor, and narrows it."""
+        return isinstance(value, Tensor)
 
     @property
     def shape(self) -> S:
-        return cast(S, self._array.shape)
+        return self._array.shape  # type: ignore[return-value]
 
     @property
     def dtype(self) -> type[D]:
-        return cast(type[D], from_numpy(self._array.dtype))
+        return from_numpy(self._array.dtype)  # type: ignore[return-value]
 
     @property
     def ndim(self) -> int:
@@ -31,42 +59,309 @@ class Tensor(Generic[D, S]):
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._array.size
 
-    def numpy(self) -> NDArray[Any]:
+    def __repr__(self) -> str:
+        values = np.array2string(self._array, separator=", ", prefix="tensor(")
+        return f"tensor({values}, {form_of(self)})"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
+    # Leaving
+
+    def numpy(self) -> Array:
+        """The array itself, not a copy."""
         return self._array
 
     def torch(self, device: Any = None) -> Any:
+        """A torch tensor. On the CPU it shares this memory, unless that is read-only or reversed."""
         return handoff.to_torch(self._array, device)
 
     def jax(self) -> Any:
+        """A JAX array. On the CPU it shares memory that is contiguous and 64-byte aligned, as batches are."""
         return handoff.to_jax(self._array)
 
     def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self._array.size != 1:
+            rules.single("item", self._array.shape)
         return self._array.item()
 
     def tolist(self) -> Any:
         return self._array.tolist()
 
-    def __len__(self) -> int:
-        return len(self._array)
+    def __bool__(self) -> bool:
+        rules.single("truth value of", self._array.shape)
+        return bool(self._array.item())
 
-    def __getitem__(self, index: Any) -> "Tensor[D, Any]":
-        return wrap(np.asarray(self._array[index]))
+    def __float__(self) -> float:
+        return float(self.item())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        return self._array.__index__()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self._array, dtype, copy=copy)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # Otherwise numpy.sum and its kin would call our methods with NumPy's keywords.
+        return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})
 
-def wrap(array: NDArray[Any]) -> Tensor[Any, Any]:
-    result: Tensor[Any, Any] = Tensor()
-    result._array = array
-    return result
+    def __dlpack__(self, **options: Any) -> Any:
+        return handoff.to_dlpack(self._array, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array.__dlpack_device__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return asarray, (self._array,)
+
+    # Reshaping: each gives a view where NumPy can.
+
+    def to(self, dtype: type[E]) -> Tensor[E, S]:
+        """The same values, unscaled, in another dtype. No copy is made if it is the present one."""
+        return wrap(self._array.astype(to_numpy(dtype), copy=False))
+
+    def copy(self) -> Tensor[D, S]:
+        """A contiguous, writable copy."""
+        return wrap(self._array.copy())
+
+    def reshape(self, *dims: ShapeLike) -> Tensor[D, Any]:
+        """The same elements in another shape. One size may be -1."""
+        return wrap(reshaping.reshape(self._array, dims))
+
+    def flatten(self, start: int = 0, end: int = -1) -> Tensor[D, Any]:
+        """Merge the axes from `start` to `end`; `x.flatten(1)` keeps the batch axis."""
+        return wrap(reshaping.flatten(self._array, start, end))
+
+    @property
+    def T(self) -> Tensor[D, Any]:
+        """The axes in reverse order."""
+        return wrap(self._array.T)
+
+    def permute(self, *axes: int | Sequence[int]) -> Tensor[D, Any]:
+        return wrap(reshaping.permute(self._array, axes))
+
+    def transpose(self, first: int, second: int) -> Tensor[D, Any]:
+        """Swap two axes."""
+        return wrap(reshaping.transpose(self._array, first, second))
+
+    def squeeze(self, axis: int) -> Tensor[D, Any]:
+        """Drop an axis of size 1."""
+        return wrap(reshaping.squeeze(self._array, axis))
+
+    def unsqueeze(self, axis: int) -> Tensor[D, Any]:
+        """Insert an axis of size 1."""
+        return wrap(reshaping.unsqueeze(self._array, axis))
+
+    def __len__(self) -> int:
+        if not self._array.ndim:
+            rules.rows("len", ())
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Tensor[D, Any]]:
+        rules.rows("iteration over", self._array.shape)
+        return map(wrap, self._array)
+
+    def __contains__(self, value: object, /) -> bool:
+        return bool(np.any(self == value))
+
+    def __getitem__(self, index: Any, /) -> Tensor[D, Any]:
+        return wrap(indexing.read(self._array, index))
+
+    def __setitem__(self, index: Any, value: Operand[D], /) -> None:
+        indexing.write(self._array, index, value)
+
+    # Reductions
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Any, Any]:
+        """The sum. Integers and Bool give Int64."""
+        return wrap(reductions.SUM.of(self._array, axis, keepdims))
+
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Any, Any]:
+        """The mean. Integers and Bool give Float."""
+        return wrap(reductions.MEAN.of(self._array, axis, keepdims))
+
+    def std(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Any, Any]:
+        """The standard deviation, dividing by n."""
+        return wrap(reductions.STD.of(self._array, axis, keepdims))
+
+    def var(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Any, Any]:
+        """The variance, dividing by n."""
+        return wrap(reductions.VAR.of(self._array, axis, keepdims))
+
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Tensor[D, Any]:
+        return wrap(reductions.MAX.of(self._array, axis, keepdims))
+
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Tensor[D, Any]:
+        return wrap(reductions.MIN.of(self._array, axis, keepdims))
+
+    def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tensor[Int64, Any]:
+        """The position of the first largest value; with no axis, in the flattened tensor."""
+        return wrap(reductions.ARGMAX.of(self._array, axis, keepdims))
+
+    def argmin(self, axis: int | None = None, keepdims: bool = False) -> Tensor[Int64, Any]:
+        return wrap(reductions.ARGMIN.of(self._array, axis, keepdims))
+
+    def any(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Bool, Any]:
+        return wrap(reductions.ANY.of(self._array, axis, keepdims))
+
+    def all(self, axis: Axes = None, keepdims: bool = False) -> Tensor[Bool, Any]:
+        return wrap(reductions.ALL.of(self._array, axis, keepdims))
+
+    # Operators
+
+    def __add__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.ADD, other)
+
+    def __radd__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.ADD, other)
+
+    def __iadd__(self, other: Operand[D], /) -> Self:
+        elementwise.ADD.in_place(self._array, other)
+        return self
+
+    def __sub__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.SUBTRACT, other)
+
+    def __rsub__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.SUBTRACT_FROM, other)
+
+    def __isub__(self, other: Operand[D], /) -> Self:
+        elementwise.SUBTRACT.in_place(self._array, other)
+        return self
+
+    def __mul__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.MULTIPLY, other)
+
+    def __rmul__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.MULTIPLY, other)
+
+    def __imul__(self, other: Operand[D], /) -> Self:
+        elementwise.MULTIPLY.in_place(self._array, other)
+        return self
+
+    def __truediv__(self, other: Operand[D], /) -> Tensor[Any, Any]:
+        return self._apply(elementwise.DIVIDE, other)
+
+    def __rtruediv__(self, other: Scalar | Array, /) -> Tensor[Any, Any]:
+        return self._apply(elementwise.DIVIDE_INTO, other)
+
+    def __itruediv__(self, other: Operand[D], /) -> Self:
+        elementwise.DIVIDE.in_place(self._array, other)
+        return self
+
+    def __floordiv__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.FLOOR_DIVIDE, other)
+
+    def __rfloordiv__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.FLOOR_DIVIDE_INTO, other)
+
+    def __ifloordiv__(self, other: Operand[D], /) -> Self:
+        elementwise.FLOOR_DIVIDE.in_place(self._array, other)
+        return self
+
+    def __mod__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.REMAINDER, other)
+
+    def __rmod__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.REMAINDER_OF, other)
+
+    def __imod__(self, other: Operand[D], /) -> Self:
+        elementwise.REMAINDER.in_place(self._array, other)
+        return self
+
+    def __pow__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.POWER, other)
+
+    def __rpow__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.POWER_OF, other)
+
+    def __ipow__(self, other: Operand[D], /) -> Self:
+        elementwise.POWER.in_place(self._array, other)
+        return self
+
+    def __matmul__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.MATMUL, other)
+
+    def __rmatmul__(self, other: Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.MATMUL_BY, other)
+
+    def __and__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.AND, other)
+
+    def __rand__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.AND, other)
+
+    def __iand__(self, other: Operand[D], /) -> Self:
+        elementwise.AND.in_place(self._array, other)
+        return self
+
+    def __or__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.OR, other)
+
+    def __ror__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.OR, other)
+
+    def __ior__(self, other: Operand[D], /) -> Self:
+        elementwise.OR.in_place(self._array, other)
+        return self
+
+    def __xor__(self, other: Operand[D], /) -> Tensor[D, Any]:
+        return self._apply(elementwise.XOR, other)
+
+    def __rxor__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
+        return self._apply(elementwise.XOR, other)
+
+    def __ixor__(self, other: Operand[D], /) -> Self:
+        elementwise.XOR.in_place(self._array, other)
+        return self
+
+    def __eq__(self, other: object, /) -> Tensor[Bool, Any]:  # type: ignore[override]
+        return self._apply(elementwise.EQUAL, other)
+
+    def __ne__(self, other: object, /) -> Tensor[Bool, Any]:  # type: ignore[override]
+        return self._apply(elementwise.NOT_EQUAL, other)
+
+    def __lt__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
+        return self._apply(elementwise.LESS, other)
+
+    def __le__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
+        return self._apply(elementwise.LESS_EQUAL, other)
+
+    def __gt__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
+        return self._apply(elementwise.GREATER, other)
+
+    def __ge__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
+        return self._apply(elementwise.GREATER_EQUAL, other)
+
+    def __neg__(self) -> Tensor[D, S]:
+        return wrap(elementwise.NEGATE.unary(self._array))
+
+    def __abs__(self) -> Tensor[D, S]:
+        return wrap(elementwise.ABSOLUTE.unary(self._array))
+
+    def __invert__(self) -> Tensor[D, S]:
+        return wrap(elementwise.INVERT.unary(self._array))
 
 
-def asarray(source: Any) -> Tensor[Any, Any]:
-    if isinstance(source, Tensor):
-        return source
-    array = np.asarray(source) if isinstance(source, np.ndarray | np.generic) else handoff.from_dlpack(source)
-    from_numpy(array.dtype)
-    return wrap(array.astype(array.dtype.newbyteorder("="), copy=False))
+Operand: TypeAlias = "Tensor[D, Any] | Array | Scalar"
+
+wrap = cast("Callable[[Array], Tensor[Any, Any]]", Tensor._wrap)
+"""A tensor of an array that is known to have a supported dtype and native byte order."""
+
+
+def asarray(source: object) -> Tensor[Any, Any]:
+    """A tensor that shares memory with a NumPy array, or with any array on the CPU that has DLPack."""
+    return source if isinstance(source, Tensor) else wrap(to_array(source, "asarray()"))
+
+
+def _as_arrays(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value._array
+    return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value

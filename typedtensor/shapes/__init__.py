@@ -1,1 +1,1 @@
-__all__: list[str] = []
+"""The rules of shapes and dtypes. mypy applies them to symbols, and the run time to numbers."""

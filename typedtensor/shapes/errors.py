@@ -17,3 +17,11 @@ class DTypeError(TypeError):
     """A dtype does not fit an operation or an annotation."""
 
     __module__ = "typedtensor"
+
+
+class BoundsError(ShapeError, IndexError):
+    """An index or an axis that the shape does not have."""
+
+
+class RangeError(DTypeError, OverflowError):
+    """A number that the dtype cannot hold."""

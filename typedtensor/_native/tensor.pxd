@@ -1,0 +1,5 @@
+cimport numpy as cnp
+
+
+cdef class Storage:
+    cdef readonly cnp.ndarray _array
