@@ -40,7 +40,7 @@ def set_guards(enabled: bool) -> bool:
 
 def _arithmetic(name: str, combine: Callable[[Dim, Dim], Dim], operands: object) -> Any:
     if not isinstance(operands, tuple) or len(operands) != 2:
-        raise TypeError(f"{name} takes two dimensions, as in {name}[N, M]")
+        raise TypeError(spelling.two_operands(name))
     result = combine(*map(_dimension, operands))
     return Any if result is UNKNOWN else result
 

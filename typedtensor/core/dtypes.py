@@ -94,7 +94,7 @@ _TO_NUMPY: dict[type[DType], np.dtype[Any]] = {
     Double: np.dtype(np.float64),
 }
 _FROM_NUMPY = {numpy_dtype: dtype for dtype, numpy_dtype in _TO_NUMPY.items()}
-BY_NAME: dict[str, type[DType]] = {dtype.__name__: dtype for dtype in [*_TO_NUMPY, BFloat16]}
+BY_NAME = {dtype.__name__: dtype for dtype in _TO_NUMPY} | {"BFloat16": BFloat16}
 _CHOICES = "one of " + ", ".join(NAMES)
 
 

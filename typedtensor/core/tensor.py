@@ -30,7 +30,12 @@ class Tensor(Storage, Generic[D, S]):
     def __init__(self, *unused: Never) -> None:
         raise TypeError("make tensors with tt.tensor(), tt.asarray(), tt.zeros() and their kin")
 
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+
+        class _Shape:
+            """What the mypy plugin rewrites a shape's tuple to, where mypy would refuse it."""
+
+    else:
 
         def __class_getitem__(cls, arguments: object) -> TensorType:
             return TensorType(cls, arguments)

@@ -197,3 +197,9 @@ def show(shape: Iterable[object]) -> str:
     """A shape as users write it."""
     items = [str(dim) for dim in shape]
     return f"({items[0]},)" if len(items) == 1 and items != ["..."] else f"({', '.join(items)})"
+
+
+def fixed(pattern: Pattern) -> Shape | None:
+    """The same shape, if its rank is known."""
+    shape = tuple(dim for dim in pattern if not isinstance(dim, Rest))
+    return shape if len(shape) == len(pattern) else None

@@ -2,6 +2,7 @@
 
 ARGUMENTS = "Tensor takes a dtype and a shape, as in Tensor[Float, (N, 784)]"
 TWO_RESTS = "a shape can have only one ... or *Ts"
+NOT_CONSTANT = "mypy cannot compute in an annotation; name the size, as in `PIXELS: Final = 28 * 28`"
 
 
 def not_a_dtype(text: str) -> str:
@@ -18,3 +19,11 @@ def missing_comma(dim: object) -> str:
 
 def not_a_dimension(text: str) -> str:
     return f"{text} is not a dimension; use a size, a Final int, a TypeVar or NewType of int, or Any"
+
+
+def not_final(name: str) -> str:
+    return f"{name} is a variable, so mypy cannot know its size; declare it as `{name}: Final = ...`"
+
+
+def two_operands(name: str) -> str:
+    return f"{name} takes two dimensions, as in {name}[N, M]"
