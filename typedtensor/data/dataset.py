@@ -38,9 +38,6 @@ D = TypeVar("D", bound=DType)
 E = TypeVar("E", bound=DType)
 Out = TypeVar("Out", bound=DType)
 S = TypeVar("S", bound=tuple[Any, ...])
-C = TypeVar("C", bound=int)
-H = TypeVar("H", bound=int)
-W = TypeVar("W", bound=int)
 Xs = TypeVarTuple("Xs")
 Ys = TypeVarTuple("Ys")
 
@@ -52,7 +49,7 @@ if TYPE_CHECKING:
     One = Tensor[D, tuple[*Xs]]
     Rows = Tensor[D, tuple[Any, *Xs]]
     Batched = Tensor[D, tuple[BatchSize, *Xs]]
-    Picture = Tensor[D, tuple[C, Any, Any]]
+    Picture = Tensor[D, tuple[Any, Any, Any]]
 
 
 class Dataset(Generic[X, Y]):
@@ -224,35 +221,35 @@ class Dataset(Generic[X, Y]):
         return self._then(*transforms)
 
     def resize(
-        self: Dataset[Picture[D, C], T],
+        self: Dataset[Tensor[D, S], T],
         size: Size | None = None,
         *,
         shorter: int | None = None,
         antialias: bool = True,
-    ) -> Dataset[Picture[D, C], T]:
+    ) -> Dataset[Picture[D], T]:
         """To `size`, or so that the shorter side is `shorter` and the proportions stay."""
         return self._then(shaping.Resize(size, shorter, antialias))
 
-    def center_crop(self: Dataset[Picture[D, C], T], size: Size) -> Dataset[Picture[D, C], T]:
+    def center_crop(self: Dataset[Tensor[D, S], T], size: Size) -> Dataset[Picture[D], T]:
         return self._then(shaping.CenterCrop(size))
 
     def random_crop(
-        self: Dataset[Picture[D, C], T],
+        self: Dataset[Tensor[D, S], T],
         size: Size,
         pad: int = 0,
         padding: Padding = "reflect",
         fill: PerChannel = 0,
-    ) -> Dataset[Picture[D, C], T]:
+    ) -> Dataset[Picture[D], T]:
         """A crop from anywhere in the image, after padding each side by `pad`."""
         return self._then(shaping.RandomCrop(size, pad, padding, fill))
 
     def random_resized_crop(
-        self: Dataset[Picture[D, C], T],
+        self: Dataset[Tensor[D, S], T],
         size: Size,
         scale: tuple[float, float] = (0.08, 1.0),
         ratio: tuple[float, float] = (3 / 4, 4 / 3),
         antialias: bool = True,
-    ) -> Dataset[Picture[D, C], T]:
+    ) -> Dataset[Picture[D], T]:
         """A crop with a random share of the area and ratio of width to height, resized to `size`."""
         return self._then(shaping.RandomResizedCrop(size, scale, ratio, antialias))
 
@@ -295,7 +292,7 @@ class Dataset(Generic[X, Y]):
     def flatten(self: Dataset[Tensor[D, S], T]) -> Dataset[Tensor[D, tuple[Any]], T]:
         return self._then(values.Flatten())
 
-    def channels_last(self: Dataset[Tensor[D, tuple[C, H, W]], T]) -> Dataset[Tensor[D, tuple[H, W, C]], T]:
+    def channels_last(self: Dataset[Tensor[D, S], T]) -> Dataset[Picture[D], T]:
         return self._then(values.ChannelsLast())
 
     def one_hot(self: Dataset[T, AnyTensor], classes: int) -> Dataset[T, Tensor[Float, tuple[Any]]]:

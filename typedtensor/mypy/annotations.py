@@ -49,7 +49,7 @@ class Annotation:
 
     def tensor(self) -> Type:
         arguments = self.written.args
-        if len(arguments) > 2:
+        if len(arguments) > 2 or (arguments and isinstance(arguments[0], TupleType | RawExpressionType)):
             self.fail(spelling.ARGUMENTS)
             arguments = ()
         dtype = self._dtype(arguments[0]) if arguments else unknown()
@@ -73,8 +73,6 @@ class Annotation:
         return self.placed(self._normal(self.writer.instance(fullname, *map(self._dim, self.written.args))))
 
     def _dtype(self, written: Type) -> Type:
-        if isinstance(written, TupleType | RawExpressionType) or _is_marked(written):
-            return self.fail(spelling.ARGUMENTS)
         dtype = self.api.anal_type(written)
         if _is_pending(dtype) or forms.read_dtype(dtype):
             return dtype

@@ -85,8 +85,7 @@ def _as_expected(call: Call, result: Form) -> Type:
     if (
         context is None
         or expected is None
-        or (is_equivalent(call.writer.tensor(expected), context)
-        and not _has_int(context))
+        or (is_equivalent(call.writer.tensor(expected), context) and not _has_int(context))
     ):
         return call.writer.tensor(result)
     try:

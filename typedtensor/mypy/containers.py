@@ -1,4 +1,4 @@
-"""Lists and dicts of tensors whose shapes differ, which mypy would take for containers of `object`."""
+"""Lists of tensors whose shapes differ, which mypy would take for lists of `object`."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def _has_object(typ: Type | None) -> bool:
 
 
 def display(writer: Writer, ctx: FunctionContext) -> Type:
-    """The type of `[...]` or `{...: ...}`."""
+    """The type of `[...]`."""
     default = get_proper_type(ctx.default_return_type)
     expected = ctx.api.type_context[-1] if ctx.api.type_context else None
     if not isinstance(default, Instance) or not _has_object(default) or _has_object(expected):
@@ -66,7 +66,5 @@ def display(writer: Writer, ctx: FunctionContext) -> Type:
     items = get_proper_types([typ for group in ctx.arg_types for typ in group])
     if not items or any(kind.is_star() for group in ctx.arg_kinds for kind in group):
         return ctx.default_return_type
-    if len(default.args) == 2:
-        items = [get_proper_type(item.items[1]) if isinstance(item, TupleType) else item for item in items]
     merged = _merge(writer, items)
-    return default.copy_modified(args=[*default.args[:-1], merged]) if merged else ctx.default_return_type
+    return default.copy_modified(args=[merged]) if merged else ctx.default_return_type

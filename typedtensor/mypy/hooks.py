@@ -47,9 +47,10 @@ class Hooks:
         return partial(_ATTRIBUTES[fullname], self.writer) if fullname in _ATTRIBUTES else None
 
     def result(self, fullname: str) -> Hook:
+        fullname = pipelines.UNQUALIFIED.get(fullname, fullname)
         if rule := _RULES.get(fullname) or operations.BUILTINS.get(fullname):
             return partial(infer, fullname.rpartition(".")[2], rule, self.writer)
-        return partial(containers.display, self.writer) if fullname in ("<list>", "<dict>") else None
+        return partial(containers.display, self.writer) if fullname == "<list>" else None
 
     def signature(self, fullname: str) -> Hook:
         if fullname in _RULES:

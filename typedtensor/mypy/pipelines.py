@@ -90,6 +90,8 @@ def _rows(call: Call, name: str, value: Value, count: Dim = UNKNOWN) -> Form:
 
 
 def _source(call: Call) -> Type:
+    if not is_a(call.default, DATASET):
+        return call.default
     is_images = call.name == "from_images"
     given = call["images" if is_images else "inputs"]
     dtype, shape = given.form()
@@ -198,9 +200,9 @@ def _one_batch(call: Call) -> Type:
 
 
 _KERNELS: dict[str, Rule] = {
-    "gather": _gather,
-    **dict.fromkeys(("normalize", "standardize"), _normalize),
-    **dict.fromkeys(("warp_affine", "resize"), _resample),
+    "gathering.gather": _gather,
+    **dict.fromkeys(("scaling.normalize", "scaling.standardize"), _normalize),
+    **dict.fromkeys(("resampling.warp_affine", "resampling.resize"), _resample),
 }
 _STEPS: dict[str, Rule] = {
     "from_images": _source,
@@ -213,7 +215,9 @@ _STEPS: dict[str, Rule] = {
     **dict.fromkeys(("sample", "sample_epoch"), _one_batch),
 }
 RULES = {
-    **{f"typedtensor.image.functions.{name}": rule for name, rule in _KERNELS.items()},
+    **{f"typedtensor.image.{name}": rule for name, rule in _KERNELS.items()},
     **{f"{DATASET}.{name}": rule for name, rule in _STEPS.items()},
     DATASET: _source,
 }
+# mypy has no full name for the static methods of a class with an overloaded constructor.
+UNQUALIFIED = {"from_images of Dataset": f"{DATASET}.from_images"}

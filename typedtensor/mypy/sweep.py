@@ -1,11 +1,12 @@
 """Making `Tensor[Float, (N, 784)]` acceptable in aliases, casts and other expressions.
 
 There mypy refuses the tuple before any hook sees it. So, as the analysis of a module begins, the tuple is
-rewritten to `Tensor._Shape[N, 784]`, which a hook does see. mypy documents no way to do that; all that the
-plugin assumes about the order of mypy's passes is in this file.
+rewritten to `Tensor._Shape[N, 784]`, which a hook does see. Likewise `[w, b]` becomes `[w, b, *()]`, which
+means the same but avoids a shortcut that calls no hook. mypy documents no way to do this; all that the plugin
+assumes about the order of mypy's passes is in this file.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mypy import nodes
@@ -16,6 +17,9 @@ from mypy.types import Instance, Type, get_proper_type
 from mypy.util import correct_relative_import
 
 from typedtensor.mypy.names import MARKER, TENSOR
+
+
+_MAY_HOLD_TENSORS = (nodes.RefExpr, nodes.CallExpr, nodes.OpExpr, nodes.UnaryExpr, IndexExpr, TupleExpr)
 
 
 class Sweeper:
@@ -40,6 +44,9 @@ class Sweeper:
         return ctx.api.analyze_type(ctx.type)
 
     def _sweep(self, tree: MypyFile) -> None:
+        if _imports_library(tree):
+            for statement in _statements(tree.defs):
+                _expose_list(statement)
         for node in get_subexpressions(tree):
             if (
                 isinstance(node, IndexExpr)
@@ -104,6 +111,52 @@ def _meanings(tree: MypyFile, name: str, rest: list[str]) -> list[tuple[str, lis
         ):
             found.append((tree.fullname, [*value.split("."), *rest]))
     return found
+
+
+def _imports_library(tree: MypyFile) -> bool:
+    modules = (
+        name for line in tree.imports for name, _ in getattr(line, "ids", [(getattr(line, "id", ""), None)])
+    )
+    return any(name.partition(".")[0] == "typedtensor" for name in modules)
+
+
+def _statements(node: object) -> Iterator[nodes.Statement]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _statements(item)
+    elif isinstance(node, nodes.Statement):
+        yield node
+        for part in (
+            "body",
+            "else_body",
+            "handlers",
+            "finally_body",
+            "bodies",
+            "defs",
+            "func",
+            "items",
+            "impl",
+        ):
+            yield from _statements(getattr(node, part, None))
+
+
+def _expose_list(statement: nodes.Statement) -> None:
+    """Only where mypy has no expected type for the list, since elsewhere it does call the hook."""
+    if isinstance(statement, nodes.AssignmentStmt) and all(map(_dotted, statement.lvalues)):
+        display = statement.rvalue
+    elif isinstance(statement, nodes.ForStmt):
+        display = statement.expr
+    else:
+        return
+    if (
+        isinstance(display, nodes.ListExpr)
+        and len(display.items) > 1
+        and all(isinstance(item, _MAY_HOLD_TENSORS) for item in display.items)
+    ):
+        nothing = nodes.StarExpr(TupleExpr([]))
+        nothing.set_line(display)
+        nothing.expr.set_line(display)
+        display.items.append(nothing)
 
 
 def _dotted(node: Expression) -> str | None:

@@ -37,6 +37,7 @@ _NUMBERS: dict[str, Number] = {
     "builtins.float": float,
     "numpy.floating": float,
 }
+_NUMPY_MAKERS = ("zeros", "ones", "empty", "eye", "astype", "rand", "randn", "normal", "uniform")
 _NUMPY_DTYPES = {
     "bool": "Bool",
     "unsignedinteger[_8Bit]": "UInt8",
@@ -185,7 +186,11 @@ class Value(NamedTuple):
         if form := forms.read_form(self.type):
             return form
         if is_a(self.type, "numpy.ndarray") and len(self.type.args) == 2:
-            return Form(_numpy_dtype(self.type.args[1]), ANY_SHAPE)
+            dtype = _numpy_dtype(self.type.args[1])
+            # NumPy's stubs also give its default dtypes to results that have others, such as float32 / 255.
+            maker = getattr(self.expression, "callee", None)
+            is_made = isinstance(maker, nodes.MemberExpr) and maker.name in _NUMPY_MAKERS
+            return Form(dtype if is_made or dtype not in ("Double", "Int64") else None, ANY_SHAPE)
         return Form(None, ()) if self.number() else UNKNOWN_FORM
 
     @property
