@@ -5,7 +5,7 @@ from functools import partial
 
 from mypy.nodes import EllipsisExpr, ListExpr, SliceExpr, StarExpr, TupleExpr
 from mypy.plugin import AttributeContext
-from mypy.types import Instance, TupleType, Type, UnpackType
+from mypy.types import Instance, TupleType, Type
 
 from typedtensor.mypy import forms
 from typedtensor.mypy.call import Call, Rule
@@ -251,12 +251,13 @@ def shape_attribute(writer: Writer, ctx: AttributeContext) -> Type:
     integer = writer.instance("builtins.int")
     integers = writer.instance("builtins.tuple", integer)
     shape = writer.shape(form.shape)
-    if form.shape == ANY_SHAPE or isinstance(shape, Instance):
+    # mypy would refuse `x.shape[1]` on `(N, ...)`.
+    if Rest() in form.shape or isinstance(shape, Instance):
         return integers
     if not isinstance(shape, TupleType):
         return shape
     items = [
-        integer if isinstance(dim, Unknown) else UnpackType(integers) if dim == Rest() else item
+        integer if isinstance(dim, Unknown) else item
         for dim, item in zip(form.shape, shape.items, strict=True)
     ]
     return TupleType(items, integers)

@@ -10,7 +10,7 @@ from typedtensor.mypy.forms import UNKNOWN_FORM, is_a, unknown
 from typedtensor.mypy.names import BATCH_SIZE, DATASET
 from typedtensor.mypy.values import Value
 from typedtensor.shapes import dims, dtypes, images, rules
-from typedtensor.shapes.dims import ANY_SHAPE, UNKNOWN, Dim, Pattern, Rest, Shape, differ, show
+from typedtensor.shapes.dims import ANY_SHAPE, UNKNOWN, Dim, Pattern, Shape, differ, show
 from typedtensor.shapes.errors import ShapeError
 from typedtensor.shapes.matching import Bindings, Form, Source
 from typedtensor.shapes.variadic import apply
@@ -51,7 +51,7 @@ def _scaled(call: Call, form: Form, *channels: Dim) -> Form:
 
 def _normalize(call: Call) -> Form:
     form = call["x"].form()
-    return _into_out(call, _scaled(call, form, *(dims.fixed(form.shape[:2]) or ())[1:]))
+    return _into_out(call, _scaled(call, form, dims.at(form.shape, 1)))
 
 
 def _resample(call: Call) -> Form:
@@ -84,7 +84,7 @@ def _image(call: Call, shape: Pattern) -> Shape:
 
 def _rows(call: Call, name: str, value: Value, count: Dim = UNKNOWN) -> Form:
     dtype, shape = value.form()
-    if shape and not isinstance(shape[0], Rest) and differ(shape[0], count):
+    if differ(dims.at(shape, 0), count):
         raise ShapeError(f"{call.name}: there are {count} inputs but {shape[0]} {name}")
     return Form(dtype, apply(partial(rules.rows, f"{call.name}: {name}"), shape))
 
@@ -104,7 +104,7 @@ def _source(call: Call) -> Type:
             inputs = Form(
                 dtype, apply(lambda shape: images.planar(shape, str(layout) if layout else None), shape)
             )
-    count = shape[0] if shape and not isinstance(shape[0], Rest) else UNKNOWN
+    count = dims.at(shape, 0)
     masks, targets = call.get("masks"), call.get("targets")
     if any(value and (value.is_unknown or len(forms.members(value.type)) > 1) for value in (masks, targets)):
         return _dataset(call, inputs, unknown())

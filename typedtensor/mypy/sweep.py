@@ -18,7 +18,6 @@ from mypy.util import correct_relative_import
 
 from typedtensor.mypy.names import MARKER, TENSOR
 
-
 _MAY_HOLD_TENSORS = (nodes.RefExpr, nodes.CallExpr, nodes.OpExpr, nodes.UnaryExpr, IndexExpr, TupleExpr)
 
 

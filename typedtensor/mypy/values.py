@@ -23,7 +23,7 @@ from mypy.types import (
 from typedtensor.mypy import forms
 from typedtensor.mypy.forms import UNKNOWN_FORM, is_a, unknown
 from typedtensor.shapes import dims
-from typedtensor.shapes.dims import ANY_SHAPE, UNKNOWN, Dim, Pattern, Rest
+from typedtensor.shapes.dims import ANY_SHAPE, UNKNOWN, Dim, Pattern
 from typedtensor.shapes.dtypes import Kind
 from typedtensor.shapes.matching import Form
 
@@ -143,6 +143,14 @@ class Value(NamedTuple):
             return dims.subtract(0, self.part(node.expr).size())
         if isinstance(node, nodes.OpExpr) and self.number() is int:
             return _compute(node.op, self.part(node.left).size(), self.part(node.right).size())
+        if (
+            isinstance(node, nodes.IndexExpr)
+            and isinstance(node.base, nodes.MemberExpr)
+            and node.base.name == "shape"
+        ):
+            form, axis = forms.read_form(self.part(node.base.expr).type), self.part(node.index).axis()
+            if form and isinstance(axis, int):
+                return dims.at(form.shape, axis)
         if isinstance(node, nodes.MemberExpr) and node.name == "size":
             sizes = self.part(node.expr).fixed_shape()
             return UNKNOWN if sizes is None else dims.product(sizes)
@@ -152,7 +160,7 @@ class Value(NamedTuple):
             and node.args
         ):
             form = forms.read_form(self.part(node.args[0]).type)
-            return form.shape[0] if form and form.shape and not isinstance(form.shape[0], Rest) else UNKNOWN
+            return dims.at(form.shape, 0) if form else UNKNOWN
         return forms.read_dim(self.type) if self.number() is int else UNKNOWN
 
     def fixed_shape(self) -> tuple[Dim, ...] | None:

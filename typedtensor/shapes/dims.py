@@ -203,3 +203,9 @@ def fixed(pattern: Pattern) -> Shape | None:
     """The same shape, if its rank is known."""
     shape = tuple(dim for dim in pattern if not isinstance(dim, Rest))
     return shape if len(shape) == len(pattern) else None
+
+
+def at(pattern: Pattern, axis: int) -> Dim:
+    """The size of an axis, if no run of unknown length comes before it."""
+    reached = fixed(pattern[: axis + 1] if axis >= 0 else pattern[axis:][::-1])
+    return reached[-1] if reached and -len(pattern) <= axis < len(pattern) else UNKNOWN
