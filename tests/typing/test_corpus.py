@@ -73,8 +73,8 @@ def test_daemon(project, cold):
         assert check() == cold
         project.write(**{name: f"{source}# changed again\n" for name, source in SOURCES.items()})
         assert check() == cold
-        project.write(common=SOURCES["common"].replace("COLS: Final = 28", "COLS: Final = 29"))
-        assert any("(N, 1, 28, 29)" in message.text for message in check())
+        project.write(common=SOURCES["common"].replace("COLS: Final = 28", "COLS: Final = 290"))
+        assert any("(N, 1, 28, 290)" in message.text for message in check())
         project.write(**SOURCES)
         assert check() == cold
     finally:

@@ -140,6 +140,10 @@ class Annotation:
             if written.literal_value is None:
                 return self.fail(spelling.NOT_CONSTANT)
             return self.fail(spelling.not_a_dimension(repr(written.literal_value)))
+        if isinstance(written, TypeList) and len(written.items) == 3:
+            name, *operands = written.items
+            if isinstance(name, UnboundType):
+                return name.copy_modified(args=[*map(self._constant, operands)])
         if isinstance(written, TupleType | TypeList | EllipsisType):
             return self.fail(spelling.not_a_dimension("a nested shape"))
         if not isinstance(written, UnboundType):

@@ -1,11 +1,11 @@
 """A call to the library, as a rule sees it."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 from mypy.checker import TypeChecker
 from mypy.expandtype import expand_type
-from mypy.nodes import ARG_STAR
+from mypy.nodes import ARG_STAR, Expression
 from mypy.plugin import FunctionContext, FunctionSigContext, MethodContext, MethodSigContext
 from mypy.subtypes import is_equivalent
 from mypy.types import CallableType, Instance, Type, TypeVarLikeType, TypeVarTupleType, get_proper_type
@@ -109,10 +109,24 @@ def opened(writer: Writer, typ: Type) -> Type:
 def open_signature(writer: Writer, ctx: FunctionSigContext | MethodSigContext) -> CallableType:
     """Accept any tensors, so that the rule and not mypy's solver reports a mismatch."""
     signature = ctx.default_signature
-    erased: dict[Any, Type] = {variable.id: _anything(variable) for variable in signature.variables}
-    signature = expand_type(signature, erased)
+    bounds = {variable.id: variable.upper_bound for variable in signature.variables}
+    unknowns = {variable.id: _anything(variable) for variable in signature.variables}
+    checker = cast(TypeChecker, ctx.api)
+
+    def parameter(typ: Type, arguments: list[Expression]) -> Type:
+        # mypy does not know that the sizes in `(N, *Ts)` are ints.
+        if any(is_a(part, "typing.SupportsIndex") for part in forms.walk(typ)):
+            given = (
+                part for argument in arguments for part in forms.walk(Value.inferred(checker, argument).type)
+            )
+            if any(isinstance(part, TypeVarTupleType) for part in given):
+                return unknown()
+        return opened(writer, expand_type(typ, bounds))
+
     return signature.copy_modified(
-        arg_types=[opened(writer, typ) for typ in signature.arg_types], variables=[]
+        arg_types=[*map(parameter, signature.arg_types, ctx.args)],
+        ret_type=expand_type(signature.ret_type, unknowns),
+        variables=[],
     )
 
 

@@ -48,7 +48,7 @@ class Hooks:
 
     def result(self, fullname: str) -> Hook:
         fullname = pipelines.UNQUALIFIED.get(fullname, fullname)
-        if rule := _RULES.get(fullname) or operations.BUILTINS.get(fullname):
+        if rule := _RULES.get(fullname) or operations.FOREIGN.get(fullname):
             return partial(infer, fullname.rpartition(".")[2], rule, self.writer)
         return partial(containers.display, self.writer) if fullname == "<list>" else None
 

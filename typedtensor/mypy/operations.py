@@ -48,6 +48,15 @@ def _operator(symbol: str, call: Call) -> Form | Type:
     return _elementwise(symbol, call.receiver, call[0])
 
 
+def _array_operator(symbol: str, call: Call) -> Form | Type:
+    """NumPy's stubs claim `array + tensor`, which at run time NumPy leaves to the tensor."""
+    return (
+        _elementwise(symbol, call.receiver, call[0])
+        if forms.read_form(call[0].type)
+        else call.ctx.default_return_type
+    )
+
+
 def _in_place(symbol: str, call: Call) -> Type:
     dtypes.in_place(symbol, call.receiver.form().dtype)
     apply(partial(rules.assign, f"{symbol}="), call.receiver.form().shape, call[0].form().shape)
@@ -296,4 +305,7 @@ RULES = {
     **{f"{TENSOR}.{name}": rule for name, rule in _METHODS.items()},
     **{f"typedtensor.core.functions.{name}": rule for name, rule in _FUNCTIONS.items()},
 }
-BUILTINS: dict[str, Rule] = {f"builtins.{name}": _builtin for name in ("len", "float", "int", "bool")}
+FOREIGN: dict[str, Rule] = {
+    **{f"builtins.{name}": _builtin for name in ("len", "float", "int", "bool")},
+    **{f"numpy.ndarray.__{name}__": partial(_array_operator, symbol) for name, symbol in _OPERATORS.items()},
+}

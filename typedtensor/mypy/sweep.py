@@ -171,14 +171,26 @@ def _marked(tensor: str, shape: Expression) -> Expression:
         marker.set_line(shape)
         marker = MemberExpr(marker, member)
     marker.set_line(shape)
-    if isinstance(shape, TupleExpr):
-        # In an annotation mypy's parser reduces arithmetic to "some invalid type". A float is the same here.
-        shape.items = [
-            nodes.FloatExpr(0) if isinstance(item, nodes.OpExpr | nodes.CallExpr) else item
-            for item in shape.items
-        ]
-    else:
-        shape = TupleExpr([nodes.ListExpr([shape])])
-    marked = IndexExpr(marker, shape)
+    items = shape.items if isinstance(shape, TupleExpr) else [nodes.ListExpr([shape])]
+    marked = IndexExpr(marker, TupleExpr([*map(_shielded, items)]))
     marked.set_line(marker)
+    marked.index.set_line(marker)
     return marked
+
+
+def _shielded(item: Expression) -> Expression:
+    """A dimension in a form that mypy passes on to the hook without judging it."""
+    if isinstance(item, nodes.OpExpr | nodes.CallExpr):
+        # mypy's parser reduces these to "some invalid type" in an annotation, and a float is the same here.
+        return nodes.FloatExpr(0)
+    if (
+        isinstance(item, IndexExpr)
+        and isinstance(item.index, TupleExpr)
+        and len(item.index.items) == 2
+        and not isinstance(item.index.items[1], nodes.EllipsisExpr)
+    ):
+        # `Add[N, 1]` travels as `[Add, N, 1]`.
+        shielded = nodes.ListExpr([item.base, *map(_shielded, item.index.items)])
+        shielded.set_line(item)
+        return shielded
+    return item

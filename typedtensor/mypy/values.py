@@ -199,7 +199,8 @@ class Value(NamedTuple):
             maker = getattr(self.expression, "callee", None)
             is_made = isinstance(maker, nodes.MemberExpr) and maker.name in _NUMPY_MAKERS
             return Form(dtype if is_made or dtype not in ("Double", "Int64") else None, ANY_SHAPE)
-        return Form(None, ()) if self.number() else UNKNOWN_FORM
+        is_scalar = all(self.typed(member).number() for member in forms.members(self.type))
+        return Form(None, ()) if is_scalar else UNKNOWN_FORM
 
     @property
     def is_unknown(self) -> bool:
