@@ -13,8 +13,9 @@ demo: install
 test: .venv/with-test
 	$(BIN)/python -m pytest
 
-test-long: .venv/with-test
+test-long: .venv/with-test .venv/with-fuzz
 	$(BIN)/python -m pytest -m long
+	$(BIN)/python -m tests.fuzz.run --seconds 300
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check

@@ -3,18 +3,17 @@
 from importlib import import_module as _import
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from typedtensor.core import *  # noqa: F403
-
 __version__ = "0.1.0"
 
 if _TYPE_CHECKING:
     from typedtensor import datasets as datasets
+    from typedtensor.core import *  # noqa: F403
     from typedtensor.data import *  # noqa: F403
     from typedtensor.formats import *  # noqa: F403
     from typedtensor.image import *  # noqa: F403
     from typedtensor.transforms import *  # noqa: F403
 else:
-    # The upper layers load on first use, so that code which only checks shapes does not wait for them.
+    # Layers load on first use, so that neither mypy nor code that only checks shapes waits for the rest.
     _LAYERS = ("core", "image", "transforms", "data", "formats")
 
     def _public_names() -> list[str]:
@@ -26,7 +25,7 @@ else:
         if name == "datasets":
             return _import(f"{__name__}.datasets")
         # `from typedtensor import data` asks here first, and must not load the layers above that one.
-        for layer in () if name.startswith("_") or name in _LAYERS else _LAYERS:
+        for layer in () if name.startswith("_") or name in (*_LAYERS, "shapes", "mypy", "cli") else _LAYERS:
             module = _import(f"{__name__}.{layer}")
             if name in module.__all__:
                 return globals().setdefault(name, getattr(module, name))
