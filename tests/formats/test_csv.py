@@ -154,6 +154,15 @@ def test_text_labels_are_numbered_alike_in_every_split(tmp_path):
     assert_holds(tt.load(tmp_path, classes=["dog", "cat", "ant"]), IMAGES[:3], [0, 2, 1])
 
 
+@pytest.mark.parametrize("stray", ["Café", "café.", "cafe\u0301"])
+def test_a_stray_spelling_does_not_become_a_class(tmp_path, stray):
+    names = ["café", "a", "A", stray]
+    path = write(tmp_path / "a.csv", text([HEADER, *([name, *ROWS[0][1:]] for name in names)]))
+    with pytest.raises(tt.DataError, match=r"row [25], column 1 .* is nearly"):
+        tt.load(path)
+    assert_holds(tt.load(path, classes=names), IMAGES[[0] * 4], [0, 1, 2, 3])
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
 def test_other_encodings_are_named_and_can_be_given(tmp_path, encoding):
     path = write(tmp_path / "a.csv", ("Größe\n" + text()).encode(encoding))

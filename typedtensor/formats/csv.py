@@ -120,7 +120,7 @@ def _blocks(reader: Reader, encoding: str) -> Iterator[str]:
         while block := text.read(_BLOCK):
             block += text.readline(limits.MAX_LINE_CHARACTERS)
             if "\0" in block:
-                raise UnicodeError
+                raise UnicodeError("it has NUL characters")
             if len(block) - block.rfind("\n", 0, -1) > limits.MAX_LINE_CHARACTERS:
                 raise DataError(
                     f"{reader.name} has a line over the limit of {limits.MAX_LINE_CHARACTERS:,} characters"
@@ -128,7 +128,7 @@ def _blocks(reader: Reader, encoding: str) -> Iterator[str]:
             yield block if block.endswith("\n") else block + "\n"
     except UnicodeError as error:
         raise DataError(
-            f"{reader.name} is not {encoding.removesuffix('-sig').upper()} text; "
+            f"{reader.name} is not {encoding.removesuffix('-sig').upper()} text ({error}); "
             "save it as CSV UTF-8, or pass its encoding= (such as 'utf-16' or 'cp1252')"
         ) from error
 
@@ -194,7 +194,8 @@ def _parse_by_line(block: str, numbers: range, layout: Layout, file: File) -> _R
         if not any(cells) or cells == layout.header:  # joined files repeat their header
             continue
         if len(cells) < needed or any(cells[layout.width :]):
-            raise DataError(f"{place}: it has {len(cells)} cells, where the rows before have {layout.width}")
+            cause = "; a quote is unclosed, or a cell holds a line break" if line.count('"') % 2 else ""
+            raise DataError(f"{place}: it has {len(cells)} cells, not {layout.width} ({line[:30]!r}){cause}")
         if stray := [at for at in layout.blank if at < len(cells) and cells[at]]:
             raise DataError(
                 f"{place}, {layout.describe(stray[0])}: a value in a column that was empty so far"

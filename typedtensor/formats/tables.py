@@ -2,8 +2,9 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,21 +139,36 @@ def read_labels(
 
     for cell in numbers:
         if cell.lower() in _MISSING and cell not in (classes or ()):
-            raise refusal(cell, f"is empty or missing; write {NO_LABEL} for an image without one")
+            raise refusal(cell, "is empty or missing; fill it in, or remove the row")
     if names := [cell for cell, number in numbers.items() if number is None]:
         if classes is None and len(names) < len(numbers):
             raise refusal(
                 names[0], "is text, and others are numbers; if all are names, list them as classes="
             )
-        classes = tuple(classes or sorted({*names, *of_other_splits()}))
-        return number_names(cells, classes, source), classes
+        if classes is None:
+            classes = sorted({*names, *of_other_splits()})
+            for twin, other in _near_twins(classes):
+                cell, other = (twin, other) if twin in numbers else (other, twin)
+                if cell in numbers:
+                    raise refusal(cell, f"is nearly {other[:40]!r}; spell them alike, or list all as classes=")
+        return number_names(cells, classes, source), tuple(classes)
     for cell, number in numbers.items():
         if number is None or not NO_LABEL <= number < 1 << 53 or number % 1:
             raise refusal(cell, "is not a class number")
-    return without_absent(np.array([numbers[cell] for cell in cells], np.int64)), None
+    return _without_absent(np.array([numbers[cell] for cell in cells], np.int64)), None
 
 
-def without_absent(labels: NDArray[np.int64]) -> NDArray[np.int64] | None:
+def _near_twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """A stray "Cat" or "cat." among "cat" would become a class, and shift the later ones. "A" is not "a"."""
+    first_spellings: dict[str, str] = {}
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).rstrip(".").split())
+        first = first_spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, name)
+        if first != name:
+            yield name, first
+
+
+def _without_absent(labels: NDArray[np.int64]) -> NDArray[np.int64] | None:
     """Test sets whose answers are secret label every image -1."""
     return None if (labels == NO_LABEL).all() else labels
 
