@@ -123,14 +123,10 @@ def test_exif_orientation_then_resize_then_crop(tmp_path, form, orientation):
     assert abs(difference).max() <= 1
 
 
-def test_a_large_jpeg_decoded_at_a_smaller_scale_stays_close(tmp_path):
-    content = picture(
-        Image.fromarray(noise(12, 17, 3)).resize((1003, 709), Image.BICUBIC), "JPEG", quality=95
-    )
-    difference = decoded(tmp_path, content, size=40).astype(int) - resized_then_cropped(
-        Image.open(io.BytesIO(content)), 40
-    )
-    assert abs(difference).max() <= 3
+def test_a_long_banner_gives_its_middle(tmp_path):
+    banner = np.zeros((2, 3001), np.uint8)
+    banner[:, 1495:1506] = 200
+    np.testing.assert_array_equal(decoded(tmp_path, picture(banner), size=224), np.full((224, 224, 1), 200))
 
 
 @pytest.mark.parametrize(

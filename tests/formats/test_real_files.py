@@ -85,7 +85,7 @@ def test_photos(real_files):
             image.numpy().transpose(1, 2, 0).astype(int)
             - resized_then_cropped(Image.open(path).convert("RGB"), 96)
         )
-        assert difference.mean() < 0.6 if path.suffix == ".jpg" else difference.max() <= 1
+        assert difference.max() <= 1
         assert dataset.classes[label.item()] == path.parent.name
 
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ from typedtensor.core.errors import DataError
 from typedtensor.core.extras import require
 from typedtensor.data.progress import progress
 from typedtensor.formats import limits, splits, tables
-from typedtensor.formats.csv_layout import Layout, find_layout, split_line
+from typedtensor.formats.csv_layout import LINES_TO_JUDGE, Layout, find_layout, split_line
 from typedtensor.formats.files import File, Reader, plain_name, reading
 from typedtensor.formats.samples import Options, Samples
 
-_BLOCK = 4 << 20  # characters; pyarrow's cost for each column of each block makes small blocks slow
+_BLOCK = 2 << 20  # characters; pyarrow's cost for each column of each block makes small blocks slow
 
 
 class _Rows(NamedTuple):
@@ -98,7 +98,9 @@ def _read_rows(file: File, options: Options) -> tuple[Layout, _Rows]:
     pixels, labels, numbers = bytearray(), [], list[int]()
     with reading(file) as reader, progress(None, f"reading {file.name}", "row") as bar:
         blocks = _blocks(reader, options.encoding or "utf-8-sig")
-        first = "".join(islice(blocks, 2))  # a long header may fill the first
+        first = next(blocks, "")
+        if first.count("\n") < LINES_TO_JUDGE:  # the header of a wide table may fill a block
+            first += next(blocks, "")
         layout = find_layout(first, options, file)
         first = first.split("\n", layout.preamble)[-1]
         for rows in _parse_on_threads(chain([first], blocks), layout, file):

@@ -9,7 +9,7 @@ from typedtensor.formats import tables
 from typedtensor.formats.samples import Options
 from typedtensor.formats.tables import is_number
 
-_LINES_TO_JUDGE = 30
+LINES_TO_JUDGE = 30
 
 
 class Layout(NamedTuple):
@@ -37,7 +37,7 @@ def split_line(line: str, delimiter: str, place: object) -> list[str]:
 def find_layout(text: str, options: Options, source: object) -> Layout:
     """`text` is whole lines from the start of the file."""
     lines = text.split("\n")
-    filled = [(at, line) for at, line in enumerate(lines) if line.strip(' \t,;|"')][:_LINES_TO_JUDGE]
+    filled = [(at, line) for at, line in enumerate(lines) if line.strip(' \t,;|"')][:LINES_TO_JUDGE]
     if not filled:
         raise DataError(f"{source} has no rows")
     delimiter = _find_delimiter([line for _, line in filled])

@@ -3,6 +3,7 @@
 import errno
 import io
 import math
+import os
 import re
 import stat
 from collections.abc import Callable, Iterator
@@ -194,9 +195,9 @@ def _decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     return None
 
 
-def open_regular(path: Path) -> IO[bytes]:
+def open_regular(path: Path | str) -> IO[bytes]:
     """Opening a pipe or a device could wait for ever."""
-    if not stat.S_ISREG(path.stat().st_mode):
+    if not stat.S_ISREG(os.stat(path).st_mode):
         raise DataError(f"{path} is not a regular file")
     return open(path, "rb")
 

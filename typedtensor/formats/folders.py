@@ -99,7 +99,7 @@ def read_folder(folder: Path, options: Options) -> Samples:
     targets = np.repeat(np.arange(len(classes)), [len(members) for members in by_class]) if paths else None
 
     fetch = _Files(paths or loose)
-    everything = (_picture(path) for split in every_split for path in _dataset_pictures(split, classes))
+    everything = (Picture(path, path) for split in every_split for path in _dataset_pictures(split, classes))
     samples = read_pictures(len(paths or loose), fetch, everything, options)
     return samples._replace(targets=targets, classes=classes or None)
 
@@ -116,7 +116,7 @@ def _dataset_pictures(split: Path, classes: Sequence[str]) -> Iterator[str]:
 def read_file(path: Path, options: Options) -> Samples:
     """A set of one picture."""
     splits.choose({splits.UNNAMED: path}, options.split, path)
-    return read_pictures(1, _Files([str(path)]), [_picture(str(path))], options)
+    return read_pictures(1, _Files([str(path)]), [Picture(path, str(path))], options)
 
 
 def _choose_classes(folder: Path, found: list[str], given: tuple[str, ...] | None) -> tuple[str, ...]:
@@ -132,15 +132,11 @@ def _choose_classes(folder: Path, found: list[str], given: tuple[str, ...] | Non
     return given
 
 
-def _picture(path: str) -> Picture:
-    return Picture(path, Path(path))
-
-
 class _Files:
     """Picklable, and unaffected by a later change of the working directory."""
 
     def __init__(self, paths: list[str]) -> None:
-        self._base, self._paths = Path.cwd(), paths
+        self._base, self._paths = os.getcwd(), paths
 
     def __call__(self, index: int) -> Picture:
-        return Picture(self._paths[index], self._base / self._paths[index])
+        return Picture(self._paths[index], os.path.join(self._base, self._paths[index]))

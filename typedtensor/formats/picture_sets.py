@@ -36,8 +36,8 @@ class _Decoded:
         pixels = pictures.decode(picture, self._channels, self._size)
         if pixels.shape != self.shape:
             raise DataError(
-                f"the pictures differ in size: {self._first_name} is {self.shape[:2]} and {picture.name} is "
-                f"{pixels.shape[:2]}; pass size= to resize and crop them all"
+                f"the pictures differ in size: {self._first_name} is {self.shape[1:]} and {picture.name} is "
+                f"{pixels.shape[1:]}; pass size= to resize and crop them all"
             )
         return pixels
 
@@ -49,7 +49,7 @@ def read_pictures(
     channels = options.channels or (1 if all(map(pictures.is_grey, of_all_splits)) else 3)
     decoded = _Decoded(count, fetch, channels, options.size)
     lazy = count * np.prod(decoded.shape) > MAX_EAGER_BYTES if options.lazy is None else options.lazy
-    return Samples(decoded if lazy else _decode_all(decoded), layout="NHWC")
+    return Samples(decoded if lazy else _decode_all(decoded))
 
 
 def _decode_all(decoded: _Decoded) -> NDArray[np.uint8]:

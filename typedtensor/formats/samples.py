@@ -34,7 +34,7 @@ class Options(NamedTuple):
 
 
 class LazyImages(Protocol):
-    """Images that are decoded when they are asked for, as (H, W, C)."""
+    """Images that are decoded when they are asked for, as (C, H, W)."""
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: int, /) -> NDArray[np.uint8]: ...
