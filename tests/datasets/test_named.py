@@ -1,5 +1,6 @@
 import lzma
 import pickle
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -218,6 +219,14 @@ def test_files_in_a_nameless_folder_are_recognised_by_their_labels(tmp_path):
 def test_files_that_break_the_promised_type_are_refused(tmp_path, images, labels, cause):
     with pytest.raises(tt.DataError, match=cause):
         tt.datasets.mnist(write_all(tmp_path, mnist_files("train", images, labels)))
+
+
+@pytest.mark.parametrize("name", tt.datasets.__all__)
+def test_each_static_type_is_what_the_catalog_enforces(name):
+    images, labels = get_args(get_type_hints(getattr(tt.datasets, name))["return"])
+    entry = CATALOG[{"emnist": "emnist/balanced", "fashion_sample": "fashion_mnist"}.get(name, name)]
+    assert images == tt.Tensor[tt.UInt8, entry.shape]
+    assert labels in (tt.Tensor[tt.Int64, ()], Any)
 
 
 def test_a_part_of_cifar10_is_refused(tmp_path):

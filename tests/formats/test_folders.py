@@ -177,6 +177,14 @@ def test_a_set_too_large_for_memory_is_decoded_as_it_is_read(tmp_path, monkeypat
     assert_holds(dataset, PLANAR[[0, 5]], [0, 1])
 
 
+def test_a_lazy_set_is_split_by_class_without_decoding(tmp_path):
+    pictures(tmp_path, "a/1.png", "a/2.png", "b/1.png", "b/2.png")
+    dataset = tt.load(tmp_path, lazy=True)
+    write(tmp_path / "b/2.png", "broken")
+    halves = dataset.split([0.5, 0.5], stratify=True)
+    assert [half.feed.source.all_targets().tolist() for half in halves] == [[0, 1], [0, 1]]
+
+
 def test_a_folder_without_data_says_what_it_has(tmp_path):
     with pytest.raises(tt.DataError, match=r"no pictures and no dataset.*notes.md"):
         tt.load(write_all(tmp_path, {"notes.md": "x"}))

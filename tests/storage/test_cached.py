@@ -124,6 +124,14 @@ def test_a_failed_build_keeps_the_old_cache(cache):
     assert (cache.values(), cache.builds) == ([1, 2], 1)
 
 
+def test_a_build_may_save_to_the_cache_itself(cache):
+    def build():
+        cache.build().save(cache.path)
+        return tt.load(cache.path)
+
+    assert contents(tt.cached(cache.path, build))[0].tolist() == [1, 2]
+
+
 def test_a_source_that_does_not_exist_is_reported(cache):
     with pytest.warns(UserWarning, match="typo, which does not exist"):
         tt.cached(cache.path, cache.build, depends_on=[cache.source / "typo"])

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,22 +10,31 @@ from typing import BinaryIO
 
 LOCK_NAME = ".typedtensor-lock"
 
+_held: set[tuple[int, int, str]] = set()  # process, thread and folder
+
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Create `folder` and keep other writers out of it. The system frees the lock of a killed process."""
+    holder = os.getpid(), threading.get_ident(), os.path.realpath(folder)
+    if holder in _held:  # a cache's build may itself write there, and must not wait for its caller
+        yield
+        return
     path = folder / LOCK_NAME
-    folder.mkdir(parents=True, exist_ok=True)
     while True:
+        folder.mkdir(parents=True, exist_ok=True)
         with open(path, "ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             # The holder before us removes the file as it leaves, and a removed file locks nobody out.
             if not _is_at(file, path):
                 continue
             try:
+                _held.add(holder)
                 yield
             finally:
+                _held.discard(holder)
                 path.unlink(missing_ok=True)
+                fcntl.flock(file, fcntl.LOCK_UN)  # closing would not free it while a forked child lives
             return
 
 

@@ -59,6 +59,7 @@ CSV = Format("CSV", (*_TABLES, "header", "encoding"), csv.claims, csv.read_set, 
 
 _PUBLISHED = (IDX, CIFAR, STL10, SVHN)  # their file names mean nothing else
 _GENERAL = (PARQUET, NPZ, NPY, CSV)  # such files also lie beside pictures, as notes about them
+_WHOLE_SETS = (".tar", ".tgz", ".zip", ".bin", ".mat")  # a folder with one such file stands for it
 _IN_ARCHIVES = {IDX: mnist.is_companion, CIFAR: cifar.is_companion, STL10: stl10.is_companion}
 
 
@@ -100,7 +101,7 @@ def _format_of_file(path: Path, head: bytes) -> Format:
         return IDX
     if claimant := next((form for form in (*_PUBLISHED, *_GENERAL) if form.claims(name)), None):
         return claimant  # its reader says best what is wrong
-    if name.endswith((".txt", ".data")) or b"\0" not in head:
+    if name.endswith((".txt", ".data", ".dat")) or ("." not in name and b"\0" not in head):
         return CSV
     raise DataError(
         f"{path} is in no format that typedtensor reads: IDX, CIFAR, STL-10, SVHN, npy, npz, CSV, Parquet, "
@@ -166,15 +167,8 @@ def _find_in_folder(folder: Path, split: str | None) -> Found:
         return general
     if below:
         return _choose_below(folder, [*below, *filter(None, [general])], split)
-    if (
-        len(
-            packed := [
-                file for file in files if file.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".zip"))
-            ]
-        )
-        == 1
-    ):
-        return find(packed[0], split)
+    if len(whole_sets := [file for file in files if plain_name(file.name).endswith(_WHOLE_SETS)]) == 1:
+        return find(whole_sets[0], split)
     seen = (
         f"; it has {', '.join(file.name for file in (files + subfolders)[:5])}" if files or subfolders else ""
     )

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from typedtensor.core.errors import DataError, DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor
 from typedtensor.data.arguments import whole
 from typedtensor.data.dataset import Dataset, Layout
 from typedtensor.formats import splits
-from typedtensor.formats.samples import NO_LABEL, LazyImages, Options, Samples, check_labels
+from typedtensor.formats.lazy import lazy_dataset
+from typedtensor.formats.samples import NO_LABEL, Options, Samples, check_labels
 from typedtensor.image.arguments import Size, size_pair
 
 _FOR_EVERY_FORMAT = ("split", "size", "classes")
@@ -129,11 +129,9 @@ def as_dataset(
     inputs, targets, classes, layout = samples
     if classes is not None and targets is not None and targets.ndim == 1 and targets.dtype.kind == "i":
         check_labels(targets, NO_LABEL, len(classes) - 1, f"{source} names {len(classes)} classes")
-    described: dict[str, Any] = {"classes": classes, "mean": mean, "std": std}
     if not isinstance(inputs, np.ndarray):
-        return Dataset.from_items(
-            inputs if targets is None else _Labelled(inputs, targets), layout=layout, **described
-        )
+        return lazy_dataset(inputs, targets, classes)
+    described: dict[str, Any] = {"classes": classes, "mean": mean, "std": std}
     try:
         if layout is None:
             return Dataset(inputs, targets, **described)
@@ -157,16 +155,3 @@ def _resized(dataset: Dataset[Any, Any], size: tuple[int, int] | None) -> Datase
 
     spec.require_image("size=")
     return dataset.resize(covering_size((spec.height, spec.width), size)).center_crop(size)
-
-
-class _Labelled:
-    """Lazy images paired with their labels, as `from_items` takes them."""
-
-    def __init__(self, images: LazyImages, targets: NDArray[Any]) -> None:
-        self._images, self._targets = images, targets
-
-    def __len__(self) -> int:
-        return len(self._images)
-
-    def __getitem__(self, index: int) -> tuple[NDArray[np.uint8], Any]:
-        return self._images[index], self._targets[index]

@@ -17,6 +17,10 @@ MAX_EAGER_BYTES = 512 << 20
 _PICTURES_PER_JOB = 8
 
 
+class SizesDiffer(DataError):
+    """The pictures need `size=`."""
+
+
 class _Decoded:
     """Pictures that must all come out in the size of the first."""
 
@@ -35,7 +39,7 @@ class _Decoded:
         picture = self._fetch(index)
         pixels = pictures.decode(picture, self._channels, self._size)
         if pixels.shape != self.shape:
-            raise DataError(
+            raise SizesDiffer(
                 f"the pictures differ in size: {self._first_name} is {self.shape[1:]} and {picture.name} is "
                 f"{pixels.shape[1:]}; pass size= to resize and crop them all"
             )

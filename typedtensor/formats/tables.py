@@ -150,7 +150,9 @@ def read_labels(
             for twin, other in _near_twins(classes):
                 cell, other = (twin, other) if twin in numbers else (other, twin)
                 if cell in numbers:
-                    raise refusal(cell, f"is nearly {other[:40]!r}; spell them alike, or list all as classes=")
+                    raise refusal(
+                        cell, f"is nearly {other[:40]!r}; spell them alike, or list all as classes="
+                    )
         return number_names(cells, classes, source), tuple(classes)
     for cell, number in numbers.items():
         if number is None or not NO_LABEL <= number < 1 << 53 or number % 1:

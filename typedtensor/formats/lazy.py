@@ -1,0 +1,44 @@
+"""A dataset of pictures that are decoded for each batch, and whose labels are known without decoding."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from typedtensor.data.dataset import Dataset
+from typedtensor.data.items import ItemSource
+from typedtensor.formats.samples import LazyImages
+
+
+class _Pairs:
+    def __init__(self, images: LazyImages, targets: NDArray[Any] | None) -> None:
+        self._images, self._targets = images, targets
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, index: int) -> tuple[NDArray[np.uint8], Any]:
+        return self._images[index], None if self._targets is None else self._targets[index]
+
+
+class _PictureSource(ItemSource):
+    def __init__(
+        self, images: LazyImages, targets: NDArray[Any] | None, mask_fill: int | None, max_value: float | None
+    ) -> None:
+        super().__init__(_Pairs(images, targets), "NCHW", None, mask_fill, max_value)
+        self._targets = targets
+
+    def __str__(self) -> str:
+        return "pictures, decoded as they are read"
+
+    def all_targets(self) -> NDArray[Any] | None:
+        return self._targets if self._targets is None or self.rows is None else self._targets[self.rows]
+
+
+def lazy_dataset(
+    images: LazyImages, targets: NDArray[Any] | None, classes: tuple[str, ...] | None
+) -> Dataset[Any, Any]:
+    dataset: Dataset[Any, Any] = object.__new__(Dataset)
+    dataset._start(partial(_PictureSource, images, targets), classes=classes)
+    return dataset
