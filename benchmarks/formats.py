@@ -46,8 +46,9 @@ def compare(what: str, ours: Callable[[], object], peer_name: str, peer: Callabl
 def fashion_folder(scratch: Path) -> Path:
     if whole := os.environ.get("TYPEDTENSOR_FASHION_MNIST"):
         return Path(whole)
-    for name, array in zip((IMAGES, LABELS), tt.datasets.fashion_sample().sample(0, 60_000), strict=True):
-        tt.write_idx(scratch / name, array.numpy().squeeze().astype(np.uint8))
+    images, labels = tt.datasets.fashion_sample().sample(0, 60_000)
+    tt.write_idx(scratch / IMAGES, images.numpy()[:, 0])
+    tt.write_idx(scratch / LABELS, labels.numpy().astype(np.uint8))
     return scratch
 
 
@@ -98,7 +99,7 @@ def with_pillow(folder: Path, target: Path, side: int) -> None:
             width, height = (length * side // min(photo.size) for length in photo.size)
             resized = photo.convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
         left, top = (width - side) // 2, (height - side) // 2
-        images[at] = resized.crop((left, top, left + side, top + side))
+        images[at] = np.asarray(resized.crop((left, top, left + side, top + side)))
     np.save(target, images)
 
 

@@ -3,6 +3,8 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import typedtensor as tt
 from tests.formats.builders import assert_holds, noise, write
@@ -183,6 +185,20 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ModuleNotFoundError, match="pip install pyarrow"):
         tt.load(write(tmp_path / "a.csv", text()))
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("0125.,-+eEx _\t", max_size=5), st.sampled_from(["{}", "{}.0"]))
+def test_a_cell_is_read_as_python_reads_it_or_is_refused(tmp_path, cell, style):
+    path = write(
+        tmp_path / "a.csv", text([HEADER[1:5]], ";") + text([[1] * 4], ";", cell=style) + f"7;{cell};7;7\n"
+    )
+    try:
+        pixel = tt.load(path)[1][0].tolist()[0][0][1]
+    except tt.DataError:
+        assert not (cell.strip().isdigit() and int(cell) < 256)
+    else:
+        assert pixel == float(cell.replace(",", "."))
 
 
 def test_every_pixel_value_survives(tmp_path):
