@@ -71,6 +71,7 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     sample.parts = batch->parts;
     sample.part = chunk % batch->parts;
     sample.failure.index = 0;
+    sample.upcoming = batch->fields[0].source.data;
     sample.upcoming_size = 0;
     if (!batch->has_failed && !try_chunk(batch, &sample, chunk / batch->parts) &&
         !atomic_exchange(&batch->has_failed, true))
