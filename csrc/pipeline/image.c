@@ -1,6 +1,7 @@
 #include "pipeline/image.h"
 
 #include "pipeline/render.h"
+#include "pipeline/taps.h"
 
 static const tt_axis forward = {0, 1};
 
@@ -191,7 +192,7 @@ void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height
 
 void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter columns) {
     tt_image *image = &sample->image;
-    if (!reduce_to_view(image))
+    if (image->view.pixel_step > tt_widest_filter_step(&image->view) || !reduce_to_view(image))
         settle(sample);
     image->producer = TT_FILTER;
     image->row_filter = rows;

@@ -76,11 +76,10 @@ static bool fits_windows(const tt_taps *taps, int pixel_step) {
     return fits;
 }
 
-// The two kernels round differently, so the choice depends neither on the target nor on the usual layouts.
+// The two kernels round differently, so the choice depends neither on the target nor on the layout.
 static bool is_short(const tt_view *view, const tt_filter *filter) {
-    int pixel_step = TT_MAX(view->pixel_step, TT_MIN(TT_MAX(view->channels, 2), TT_MAX_PIXEL_STEP));
     return TT_MAX(filter->rows.count, filter->columns.count) <= TT_SHORT_TAPS &&
-           fits_windows(&filter->columns, pixel_step);
+           fits_windows(&filter->columns, tt_widest_filter_step(view));
 }
 
 tt_filter tt_plan_filter(tt_sample *sample) {

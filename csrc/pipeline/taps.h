@@ -3,5 +3,10 @@
 
 #include "pipeline/sample.h"
 
+// The largest pixel step that a filter's view may have: that of packed channels.
+TT_INLINE int tt_widest_filter_step(const tt_view *view) {
+    return TT_MIN(TT_MAX(view->channels, 2), TT_MAX_PIXEL_STEP);
+}
+
 // For an image whose producer is TT_FILTER.
 tt_filter tt_plan_filter(tt_sample *sample);

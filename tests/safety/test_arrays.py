@@ -75,6 +75,17 @@ def test_steps_ignore_the_layout():
             assert_same(result, expected, f"seed {seed}, {steps}")
 
 
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_layout_does_not_choose_between_filters_that_round_differently(channels):
+    rng = np.random.default_rng(0)
+    plain = random_values(rng, (2, channels, 20, 64), "float32")
+    for layout in LAYOUTS[:-2] * 5:
+        images = laid_out(rng, plain, layout)
+        for width in range(12, 70, 3):
+            assert_same(tt.resize(images, (15, width)), tt.resize(plain, (15, width)), f"{layout} to {width}")
+
+
 def test_gather_is_numpy_indexing_for_any_shape():
     for seed in range(500):
         rng = np.random.default_rng(seed)
