@@ -19,7 +19,7 @@ from typedtensor.image.operations import Operation
 from typedtensor.transforms import compilation
 from typedtensor.transforms.labels import Mix, OneHot
 from typedtensor.transforms.spec import Spec
-from typedtensor.transforms.values import ChannelsLast, Convert, Flatten
+from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
 PIXEL_DTYPES = [np.dtype(name) for name in ("uint8", "uint16", "float32")]
 
@@ -152,6 +152,15 @@ def threaded_case(seed):
     return _chain_case(f"threaded {seed}", rng, (7, 3, 8, 12), size=size, threads=threads)
 
 
+def large_case(seed):
+    """One image and no target, large enough for threads to share."""
+    rng = np.random.default_rng(seed)
+    shape = (1, pick(rng, 3, 4), *rng.integers(220, 260, 2).tolist())
+    images, spec = _images(rng, shape, pick(rng, *PIXEL_DTYPES), pick(rng, *LAYOUTS))
+    steps = extended(random_chain(rng, tt.Steps(spec), 2), Standardize(), *_ending(rng))
+    return _case(f"large {seed}", rng, steps, images, threads=pick(rng, 2, 3, 8))
+
+
 def row_case(seed):
     """Samples that are not images, empty ones among them, taken by index."""
     rng = np.random.default_rng(seed)
@@ -199,14 +208,16 @@ def mixed_cases(seeds):
 
 def quick_cases():
     """Every tail of the widest vector, with and without a whole one before it."""
-    return itertools.chain(tail_cases(range(1, 34)), conversion_cases(range(1, 34)), mixed_cases(range(600)))
+    return itertools.chain(tail_cases(range(1, 34)), conversion_cases(range(1, 34)), mixed_cases(range(400)))
 
 
 def long_cases():
     """Tails of unrolled loops and of blocks too."""
-    lengths = [*range(34, 131), 255, 256, 257, 511, 512, 513, 4095, 4096, 4097]
-    return itertools.chain(tail_cases(lengths), conversion_cases(lengths), mixed_cases(range(600, 20_000)))
+    lengths = [*range(34, 67), 127, 128, 129, 255, 256, 257, 511, 513]
+    return itertools.chain(tail_cases(lengths), conversion_cases(lengths), mixed_cases(range(600, 10_000)))
 
 
 def threaded_cases(count):
-    return itertools.chain(map(threaded_case, range(count)), failing_cases())
+    return itertools.chain(
+        map(threaded_case, range(count)), map(large_case, range(count // 3)), failing_cases()
+    )

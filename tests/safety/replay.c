@@ -162,12 +162,13 @@ static guarded guard(const uint8_t *contents, size_t size, bool is_at_end) {
 
 static void start(run *job, const test_case *test, const tt_kernels *kernels, bool is_at_end, bool is_early) {
     job->indices = guard(NULL, test->span.size * sizeof(int64_t), is_at_end);
+    // Loaders ask for the indices and kernel functions do not, which lets threads share one image.
     job->batch = (tt_batch){.kernels = kernels,
                             .order = &test->order,
                             .span = test->span,
                             .field_count = test->field_count,
                             .fields = job->fields,
-                            .indices = (int64_t *)job->indices.data};
+                            .indices = is_at_end && test->threads > 1 ? NULL : (int64_t *)job->indices.data};
     for (int i = 0; i < test->field_count; i++) {
         const field_description *field = &test->fields[i];
         job->sources[i] = guard(field->memory.data, field->memory.size, is_at_end);
@@ -256,6 +257,7 @@ static void run_ahead(const test_case *test, const tt_kernels *kernels) {
 
 static void *consume(void *argument) {
     const bytes *file = argument;
+    const char *forced = getenv("TYPEDTENSOR_ISA");
     reader *in = malloc(sizeof *in);
     in->next = (const int64_t *)file->data;
     in->end = (const int64_t *)(file->data + file->size);
@@ -263,6 +265,8 @@ static void *consume(void *argument) {
         test_case test = read_case(in);
         for (int rank = 0; tt_supported_kernels(rank); rank++) {
             const tt_kernels *kernels = tt_supported_kernels(rank);
+            if (forced && *forced && strcmp(forced, kernels->name))
+                continue;
             printf("%s: %s\n", kernels->name, test.name);
             fflush(stdout);
             run_alone(&test, kernels);

@@ -96,9 +96,9 @@ class Recording:
                 file.writelines(_case(case))
                 self.count += 1
 
-    def replay(self, *command, consumers=1):
+    def replay(self, *command, consumers=1, only=""):
         """The targets that ran, each of them having passed every case."""
-        lines = execute(*command, self.path, str(consumers))
+        lines = execute(*command, self.path, str(consumers), TYPEDTENSOR_ISA=only)
         targets = {line.partition(":")[0] for line in lines}
         assert len(lines) == self.count * consumers * len(targets)
         return targets

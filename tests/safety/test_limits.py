@@ -64,12 +64,13 @@ assert tt.resize(huge(64, 3, 64, 64), 32, threads=2).numpy().all()
         ("tt.Dataset(huge(4), huge(4)).one_hot(2**24 + 1)", "ValueError", "16777216"),
         ("images(1, 1, 4, 4).augment(*[tt.RandomFlip()] * 1001)", "ValueError", "1000"),
         ("nested(32, copies=2)", "ValueError", "1000"),
+        ("tt.zeros((1,) * 65)", "ShapeError", "64"),
         ("nested(33)", "ValueError", "32"),
     ],
 )
 def test_past_a_limit(attempt, error, limit):
     kind, message = outcome(attempt).split(" ", 1)
-    assert kind.endswith(error)
+    assert kind == error
     assert limit in message
 
 
