@@ -72,16 +72,26 @@ def test_known_sizes(project):
 def test_symbolic_and_unknown_sizes(project):
     """With symbols, mypy may know less, but what it says is true."""
     n, m = SYMBOLS.values()
-    shapes = {"(N, 3)": (n, 3), "(M, N, 2)": (m, n, 2), "(Any, M)": (3, m), "(N, ...)": (n, 1, 3), "Any": (2, 3)}
+    shapes = {
+        "(N, 3)": (n, 3),
+        "(M, N, 2)": (m, n, 2),
+        "(Any, M)": (3, m),
+        "(N, ...)": (n, 1, 3),
+        "Any": (2, 3),
+    }
     inputs = {f"x{number}": tt.ones(shape) for number, shape in enumerate(shapes.values())}
-    parameters = ", ".join(f"{name}: tt.Tensor[tt.Float, {shape}]" for name, shape in zip(inputs, shapes, strict=True))
+    parameters = ", ".join(
+        f"{name}: tt.Tensor[tt.Float, {shape}]" for name, shape in zip(inputs, shapes, strict=True)
+    )
     programs = [Writer(seed, inputs).lines(16) for seed in range(3 * len(SEEDS))]
     wrong, symbolic = [], 0
     for line, errors, text in outcomes(project, "symbolic", programs, parameters):
         if isinstance(line.result, tt.Tensor):
             dtype, shape = revealed(text)
             actual = line.result.shape
-            fits = shape is None or (len(shape) == len(actual) and all(a in (None, b) for a, b in zip(shape, actual, strict=True)))
+            fits = shape is None or (
+                len(shape) == len(actual) and all(a in (None, b) for a, b in zip(shape, actual, strict=True))
+            )
             if errors or dtype not in (None, "Any", line.result.dtype.__name__) or not fits:
                 wrong.append((line.source, actual, errors, text))
             symbolic += bool(re.search(r"\b[NM]\b", text))

@@ -87,7 +87,7 @@ def test_oldest_mypy(tmp_path):
     assert disagreements(project.check(*project.write(**SOURCES)), expectations(SOURCES)) == []
 
 
-@pytest.mark.parametrize(("module", "case"), cases("right"))
+@pytest.mark.parametrize(("module", "case"), cases("right") + cases("portable"))
 def test_right_programs_run(load, module, case):
     assert getattr(load(module), case)() is None
 

@@ -1,7 +1,7 @@
 """Dtypes, tensors and their guards."""
 
-from typedtensor.core.annotations import Add, BatchSize, Mul, set_guards
-from typedtensor.core.creation import arange, eye, full, ones, ones_like, tensor, zeros, zeros_like
+from typedtensor.core.annotations import BatchSize, set_guards
+from typedtensor.core.dimensions import Add, Mul
 from typedtensor.core.distributions import rand, randint, randn, uniform
 from typedtensor.core.dtypes import (
     BFloat16,
@@ -35,6 +35,10 @@ from typedtensor.core.functions import (
 )
 from typedtensor.core.guards import checked
 from typedtensor.core.tensor import Tensor, asarray
+
+# isort: split
+# Last, so that type checkers take `tensor` for the function and not for the module.
+from typedtensor.core.creation import arange, eye, full, ones, ones_like, tensor, zeros, zeros_like
 
 __all__ = [
     "Add",

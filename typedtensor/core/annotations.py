@@ -2,16 +2,16 @@
 
 import os
 import typing
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import GenericAlias, UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NewType, Self, TypeVar, TypeVarTuple, Union, final
 
-from typedtensor._native.tensor import Storage
+from typedtensor._native.tensor import Storage, wrap
 from typedtensor.core.dtypes import BY_NAME, DType, from_numpy
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.operands import to_array
 from typedtensor.shapes import dims, rules, spelling
-from typedtensor.shapes.dims import UNKNOWN, Dim, Pattern, Polynomial, Rest, Symbol, Unknown
+from typedtensor.shapes.dims import UNKNOWN, Dim, Pattern, Rest, Symbol
 from typedtensor.shapes.dtypes import Kind
 from typedtensor.shapes.matching import Bindings, Form, Source
 
@@ -38,11 +38,53 @@ def set_guards(enabled: bool) -> bool:
     return former
 
 
+class _Computed:
+    """`Add[...]` or `Mul[...]`: its normal form, and its type variables in their written order."""
+
+    def __init__(self, dim: Dim, parameters: tuple[Any, ...]) -> None:
+        self.dim = dim
+        self.__parameters__ = parameters
+
+    def __getitem__(self, arguments: object) -> "_Computed":
+        given = arguments if isinstance(arguments, tuple) else (arguments,)
+        return _Computed(
+            _substituted(self.dim, assign_parameters(self.__parameters__, given)), _parameters(given)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Computed) and self.dim == other.dim
+
+    def __hash__(self) -> int:
+        return hash(self.dim)
+
+    def __repr__(self) -> str:
+        return str(self.dim)
+
+
+def _parameters(items: Iterable[Any]) -> tuple[Any, ...]:
+    """The type variables in some annotations, in order of appearance."""
+    found: list[Any] = []
+    for item in items:
+        if isinstance(item, TypeVar | TypeVarTuple):
+            found.append(item)
+        elif isinstance(item, tuple):
+            found += _parameters(item)
+        elif not isinstance(item, type):
+            found += getattr(item, "__parameters__", ())
+    return tuple(dict.fromkeys(found))
+
+
+def _substituted(dim: Dim, assigned: Mapping[Any, tuple[Any, ...]]) -> Dim:
+    def size(symbol: Symbol) -> Dim:
+        return _dimension(assigned[symbol.key][0]) if symbol.key in assigned else dims.variable(symbol)
+
+    return dims.substitute(dim, size)
+
+
 def _arithmetic(name: str, combine: Callable[[Dim, Dim], Dim], operands: object) -> Any:
     if not isinstance(operands, tuple) or len(operands) != 2:
         raise TypeError(spelling.two_operands(name))
-    result = combine(*map(_dimension, operands))
-    return Any if result is UNKNOWN else result
+    return _Computed(combine(*map(_dimension, operands)), _parameters(operands))
 
 
 @final
@@ -111,8 +153,8 @@ def _dimension(item: Any) -> Dim:
         item = item.__args__[0]
     if item is Any or item is int:
         return UNKNOWN
-    if isinstance(item, Polynomial | Unknown):
-        return item
+    if isinstance(item, _Computed):
+        return item.dim
     if isinstance(item, TypeVar | NewType):
         return dims.variable(symbol_for(item))
     if isinstance(item, int) and not isinstance(item, bool) and 0 <= item <= dims.MAX_SIZE:
@@ -120,13 +162,18 @@ def _dimension(item: Any) -> Dim:
     raise TypeError(spelling.not_a_dimension(item.__name__ if isinstance(item, type) else repr(item)))
 
 
+def unpacked(item: Any) -> Any:
+    """What `*item` or `Unpack[item]` unpacks, or None."""
+    if isinstance(item, GenericAlias) and item.__unpacked__:
+        return GenericAlias(tuple, item.__args__)
+    return item.__args__[0] if getattr(typing.get_origin(item), "_name", None) == "Unpack" else None
+
+
 def _axes(item: Any) -> Iterator[Dim | Rest]:
-    if item is ... or isinstance(item, Rest):
-        yield item if isinstance(item, Rest) else Rest()
-    elif getattr(item, "__unpacked__", False):
-        yield from _shape(GenericAlias(tuple, item.__args__))
-    elif typing.get_origin(item) is not None and getattr(item.__origin__, "_name", None) == "Unpack":
-        yield from _shape(item.__args__[0])
+    if item is ...:
+        yield Rest()
+    elif (inner := unpacked(item)) is not None:
+        yield from _shape(inner)
     else:
         yield _dimension(item)
 
@@ -141,7 +188,7 @@ def _shape(shape: Any) -> Pattern:
         shape = typing.get_args(shape)
         if shape[-1:] == (...,):
             return dims.ANY_SHAPE
-    if isinstance(shape, int | TypeVar | NewType | Polynomial):
+    if isinstance(shape, int | TypeVar | NewType | _Computed):
         raise TypeError(spelling.missing_comma(getattr(shape, "__name__", shape)))
     if not isinstance(shape, tuple):
         raise TypeError(spelling.not_a_shape(repr(shape)))
@@ -176,21 +223,19 @@ def form_of(tensor: Storage) -> Form:
 class TensorType:
     """`Tensor[dtype, shape]`, in either spelling."""
 
-    def __init__(self, origin: type[Storage], arguments: object) -> None:
+    def __init__(self, arguments: object) -> None:
         given = arguments if isinstance(arguments, tuple) else (arguments,)
         if len(given) not in (1, 2):
             raise TypeError(spelling.ARGUMENTS)
         dtype, shape = (*given, Any)[:2]
         kind, self.allowed = _dtypes(dtype)
         self.form = Form(kind, _shape(shape))
-        self.__origin__ = origin
         self._dtype = unalias(dtype)
-        symbols = [kind, *(symbol for dim in self.form.shape for symbol in dims.symbols_of(dim))]
-        keys = (symbol.key for symbol in symbols if isinstance(symbol, Symbol))
-        self.__parameters__ = tuple(dict.fromkeys(key for key in keys if not isinstance(key, NewType)))
+        self._arguments = (dtype, shape)
+        self.__parameters__ = _parameters(given)
 
     def check(self, value: object, /) -> Any:
-        tensor = value if isinstance(value, Storage) else self.__origin__._wrap(to_array(value, "check()"))
+        tensor = value if isinstance(value, Storage) else wrap(to_array(value, "check()"))
         if guards.on:
             self.bind(Bindings("check()"), Source("the tensor", "the tensor"), tensor)
         return tensor
@@ -219,20 +264,16 @@ class TensorType:
     def __getitem__(self, arguments: object) -> Self:
         given = arguments if isinstance(arguments, tuple) else (arguments,)
         assigned = assign_parameters(self.__parameters__, given)
-
-        def size(symbol: Symbol) -> Dim:
-            return _dimension(assigned[symbol.key][0]) if symbol.key in assigned else dims.variable(symbol)
-
-        shape: list[Dim | Rest] = []
-        for dim in self.form.shape:
-            if not isinstance(dim, Rest):
-                shape.append(dims.substitute(dim, size))
-            elif dim.symbol is None:
-                shape.append(dim)
-            else:
-                items = assigned[dim.symbol.key]
-                shape += _shape(items if isinstance(dim.symbol.key, TypeVarTuple) else items[0])
-        return type(self)(self.__origin__, (substitute(self._dtype, assigned), tuple(shape)))
+        dtype, shape = self._arguments
+        if isinstance(shape, tuple):
+            spread = (
+                assigned[unpacked(item)] if unpacked(item) in assigned else (substitute(item, assigned),)
+                for item in shape
+            )
+            shape = tuple(item for items in spread for item in items)
+        else:
+            shape = substitute(shape, assigned)
+        return type(self)((substitute(dtype, assigned), shape))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TensorType) and (self._dtype, self.form) == (other._dtype, other.form)
@@ -250,8 +291,7 @@ class TensorType:
         raise TypeError(f"isinstance() cannot check {self}; use its .matches()")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        shape = tuple(Any if dim is UNKNOWN else dim for dim in self.form.shape)
-        return TensorType, (self.__origin__, (self._dtype, shape))
+        return TensorType, (self._arguments,)
 
     def __repr__(self) -> str:
         dtype = getattr(self._dtype, "__name__", None) or " | ".join(sorted(self.allowed))

@@ -1,5 +1,8 @@
 """Making tensors from sizes and from nested lists."""
 
+# mypy cannot see that `dtype=Float` stands for the type variable's default.
+# mypy: disable-error-code="assignment"
+
 from typing import Any
 
 import numpy as np
@@ -14,9 +17,6 @@ from typedtensor.shapes import dtypes as dtype_rules
 from typedtensor.shapes import rules
 from typedtensor.shapes.dims import MAX_RANK, Shape
 
-# mypy cannot see that a default value stands for the type variable's default.
-FLOAT: Any = Float
-
 
 def _allocate(operation: str, function: Any, shape: Any, dtype: np.dtype[Any]) -> Tensor[Any, Any]:
     try:
@@ -26,11 +26,11 @@ def _allocate(operation: str, function: Any, shape: Any, dtype: np.dtype[Any]) -
         explain(error, rules.create, operation, to_shape(shape, operation))
 
 
-def zeros(shape: ShapeLike, dtype: type[OrFloat] = FLOAT) -> Tensor[OrFloat, Any]:
+def zeros(shape: ShapeLike, dtype: type[OrFloat] = Float) -> Tensor[OrFloat, Any]:
     return _allocate("zeros", np.zeros, shape, to_numpy(dtype))
 
 
-def ones(shape: ShapeLike, dtype: type[OrFloat] = FLOAT) -> Tensor[OrFloat, Any]:
+def ones(shape: ShapeLike, dtype: type[OrFloat] = Float) -> Tensor[OrFloat, Any]:
     return _allocate("ones", np.ones, shape, to_numpy(dtype))
 
 
@@ -61,7 +61,7 @@ def full(shape: ShapeLike, value: Scalar, dtype: type[E] | None = None) -> Tenso
     return wrap(np.full(to_shape(shape, "full"), number, stored))
 
 
-def eye(size: int, dtype: type[OrFloat] = FLOAT) -> Tensor[OrFloat, Any]:
+def eye(size: int, dtype: type[OrFloat] = Float) -> Tensor[OrFloat, Any]:
     """The identity matrix."""
     return wrap(np.eye(to_shape((size, size), "eye")[0], dtype=to_numpy(dtype)))
 

@@ -1,5 +1,8 @@
 """Random tensors. A seed gives the same values for as long as NumPy keeps its streams."""
 
+# mypy cannot see that `dtype=Float` stands for the type variable's default.
+# mypy: disable-error-code="assignment"
+
 from __future__ import annotations
 
 import math
@@ -7,16 +10,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from typedtensor.core.creation import FLOAT, numbers_for
-from typedtensor.core.dtypes import Int64, from_numpy, to_numpy
+from typedtensor.core.creation import numbers_for
+from typedtensor.core.dtypes import Float, Int64, from_numpy, to_numpy
 from typedtensor.core.operands import Scalar, ShapeLike, to_shape
 from typedtensor.core.tensor import Tensor, wrap
 from typedtensor.core.variables import OrFloat, OrInt64
 from typedtensor.shapes import dtypes as dtype_rules
 
 Seed: TypeAlias = "int | np.integer[Any] | np.random.Generator | None"
-
-_INT64: Any = Int64
 
 
 def _floating(operation: str, dtype: Any) -> np.dtype[Any]:
@@ -25,7 +26,7 @@ def _floating(operation: str, dtype: Any) -> np.dtype[Any]:
     return stored
 
 
-def rand(shape: ShapeLike, *, seed: Seed = None, dtype: type[OrFloat] = FLOAT) -> Tensor[OrFloat, Any]:
+def rand(shape: ShapeLike, *, seed: Seed = None, dtype: type[OrFloat] = Float) -> Tensor[OrFloat, Any]:
     """Uniform values in [0, 1)."""
     return _uniform("rand", shape, 0.0, 1.0, seed, dtype)
 
@@ -36,7 +37,7 @@ def uniform(
     high: Scalar = 1.0,
     *,
     seed: Seed = None,
-    dtype: type[OrFloat] = FLOAT,
+    dtype: type[OrFloat] = Float,
 ) -> Tensor[OrFloat, Any]:
     """Uniform values in [low, high)."""
     return _uniform("uniform", shape, low, high, seed, dtype)
@@ -63,7 +64,7 @@ def _uniform(
     return wrap(np.clip(values, float(least), float(most)).astype(stored, copy=False))
 
 
-def randn(shape: ShapeLike, *, seed: Seed = None, dtype: type[OrFloat] = FLOAT) -> Tensor[OrFloat, Any]:
+def randn(shape: ShapeLike, *, seed: Seed = None, dtype: type[OrFloat] = Float) -> Tensor[OrFloat, Any]:
     """Standard normal values."""
     stored = _floating("randn", dtype)
     drawn: Any = np.float64 if stored == np.float64 else np.float32
@@ -72,7 +73,7 @@ def randn(shape: ShapeLike, *, seed: Seed = None, dtype: type[OrFloat] = FLOAT) 
 
 
 def randint(
-    shape: ShapeLike, low: int, high: int | None = None, *, seed: Seed = None, dtype: type[OrInt64] = _INT64
+    shape: ShapeLike, low: int, high: int | None = None, *, seed: Seed = None, dtype: type[OrInt64] = Int64
 ) -> Tensor[OrInt64, Any]:
     """Uniform integers in [low, high), or in [0, low) if `high` is left out."""
     stored = to_numpy(dtype)

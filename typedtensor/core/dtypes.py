@@ -94,6 +94,7 @@ _TO_NUMPY: dict[type[DType], np.dtype[Any]] = {
     Double: np.dtype(np.float64),
 }
 _FROM_NUMPY = {numpy_dtype: dtype for dtype, numpy_dtype in _TO_NUMPY.items()}
+SUPPORTED = _FROM_NUMPY.keys()
 BY_NAME = {dtype.__name__: dtype for dtype in _TO_NUMPY} | {"BFloat16": BFloat16}
 _CHOICES = "one of " + ", ".join(NAMES)
 

@@ -1,13 +1,17 @@
 """Operations that are functions rather than methods."""
 
+# mypy cannot see that `dtype=Float` stands for the type variable's default.
+# mypy: disable-error-code="assignment"
+
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from typedtensor._native.tensor import arrays_alike
 from typedtensor.core import elementwise
-from typedtensor.core.creation import FLOAT
-from typedtensor.core.dtypes import Bool, named, to_numpy
+from typedtensor.core.dtypes import Bool, Float, named, to_numpy
 from typedtensor.core.errors import explain
 from typedtensor.core.operands import Array, Scalar, common_dtype, dtype_name, to_array, to_ints, to_operand
 from typedtensor.core.tensor import Operand, Tensor, wrap
@@ -17,38 +21,30 @@ from typedtensor.shapes import rules
 from typedtensor.shapes.errors import BoundsError
 
 
-def _unary(operation: elementwise.Operation, x: object) -> Tensor[Any, Any]:
-    return wrap(operation.unary(x._array) if type(x) is Tensor else operation(x))
-
-
-def _binary(operation: elementwise.Operation, x: object, y: object) -> Tensor[Any, Any]:
-    return x._apply(operation, y) if type(x) is Tensor else wrap(operation(x, y))
-
-
 def exp(x: Tensor[Any, S]) -> Tensor[Any, S]:
-    return _unary(elementwise.EXP, x)
+    return elementwise.EXP.unary(x)
 
 
 def log(x: Tensor[Any, S]) -> Tensor[Any, S]:
     """The natural logarithm."""
-    return _unary(elementwise.LOG, x)
+    return elementwise.LOG.unary(x)
 
 
 def sqrt(x: Tensor[Any, S]) -> Tensor[Any, S]:
-    return _unary(elementwise.SQRT, x)
+    return elementwise.SQRT.unary(x)
 
 
 def tanh(x: Tensor[Any, S]) -> Tensor[Any, S]:
-    return _unary(elementwise.TANH, x)
+    return elementwise.TANH.unary(x)
 
 
 def maximum(x: "Operand[D]", y: "Operand[D]") -> Tensor[D, Any]:
     """The larger of each pair; `maximum(x, 0)` is ReLU."""
-    return _binary(elementwise.MAXIMUM, x, y)
+    return elementwise.MAXIMUM.binary(x, y)
 
 
 def minimum(x: "Operand[D]", y: "Operand[D]") -> Tensor[D, Any]:
-    return _binary(elementwise.MINIMUM, x, y)
+    return elementwise.MINIMUM.binary(x, y)
 
 
 def clip(x: Tensor[D, S], low: Scalar, high: Scalar) -> Tensor[D, S]:
@@ -76,7 +72,7 @@ def where(condition: Tensor[Bool, Any] | Array, x: "Operand[D]", y: "Operand[D]"
 
 
 def one_hot(
-    labels: Tensor[Any, Any] | Array, classes: int, dtype: type[OrFloat] = FLOAT
+    labels: Tensor[Any, Any] | Array, classes: int, dtype: type[OrFloat] = Float
 ) -> Tensor[OrFloat, Any]:
     """Integer labels as rows of `classes` values, with a 1 at the label."""
     array = to_array(labels, "one_hot")
@@ -94,22 +90,19 @@ def one_hot(
 def _join(
     operation: str, function: Callable[..., Array], tensors: Iterable[Any], axis: int
 ) -> Tensor[Any, Any]:
-    if isinstance(tensors, Tensor):
-        raise TypeError(f"{operation}: needs a list of tensors, got one tensor")
-    arrays = [item._array if type(item) is Tensor else to_array(item, operation) for item in tensors]
+    arrays = arrays_alike(tensors)
+    if arrays is None:
+        if isinstance(tensors, Tensor):
+            raise TypeError(f"{operation}: needs a list of tensors, got one tensor")
+        arrays = [to_array(item, operation) for item in tensors]
+        common_dtype(operation, arrays)
     if type(axis) is not int:
         (axis,) = to_ints((axis,), operation, "axes")
-    for array in arrays:
-        if array.dtype != arrays[0].dtype:
-            common_dtype(operation, arrays)
     try:
         return wrap(function(arrays, axis))
     except (ValueError, IndexError, OverflowError) as error:
-        shapes = [array.shape for array in arrays]
-        explain(
-            error,
-            lambda: rules.concat(shapes, axis) if operation == "concat" else rules.stack(shapes, axis, 0),
-        )
+        rule: Any = rules.concat if operation == "concat" else partial(rules.stack, count=len(arrays))
+        explain(error, rule, [array.shape for array in arrays], axis)
 
 
 def concat(tensors: Iterable[Tensor[D, Any]], axis: int = 0) -> Tensor[D, Any]:

@@ -68,6 +68,8 @@ def from_dlpack(source: Any) -> NDArray[Any]:
         raise ValueError("asarray(): the array is not on the CPU; move it there first")
     if getattr(source, "requires_grad", False):
         raise ValueError("asarray(): tensors have no autograd; call .detach() first")
+    if hasattr(source, "resolve_neg"):  # torch negates some views lazily, and DLPack would drop the sign.
+        source = source.resolve_neg()
     # NumPy's DLPack has no bfloat16.
     name = str(getattr(source, "dtype", ""))
     if name == "torch.bfloat16":

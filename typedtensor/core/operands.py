@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from typedtensor._native.tensor import Storage
 from typedtensor.core import handoff
-from typedtensor.core.dtypes import BFloat16, from_numpy
+from typedtensor.core.dtypes import SUPPORTED, BFloat16, from_numpy
 from typedtensor.shapes import dtypes as dtype_rules
 from typedtensor.shapes import rules
 
@@ -24,6 +24,8 @@ def dtype_name(array: Array) -> str:
 
 def to_array(source: Any, operation: str) -> Array:
     """A NumPy array of a supported dtype, in native byte order, sharing `source`'s memory where it can."""
+    if type(source) is np.ndarray and source.dtype in SUPPORTED:
+        return source
     if isinstance(source, Storage):
         return source._array
     if isinstance(source, np.ndarray) and type(source) is not np.ndarray and hasattr(source, "mask"):

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple, NewType, TypeAlias, TypeVar
 
 from typedtensor._native import guard
 from typedtensor._native.tensor import Storage
-from typedtensor.core.annotations import TensorType, assign_parameters, substitute, symbol_for, unalias
+from typedtensor.core.annotations import (
+    TensorType,
+    assign_parameters,
+    substitute,
+    symbol_for,
+    unalias,
+    unpacked,
+)
 from typedtensor.core.dtypes import BY_NAME, named
 from typedtensor.core.tensor import Tensor
 from typedtensor.shapes import dims
@@ -30,7 +37,10 @@ class Each(NamedTuple):
 
 
 class Positions(NamedTuple):
+    """A tuple. The plan at `spread`, as in `tuple[A, *tuple[B, ...]]`, is for any number of items."""
+
     items: tuple["Plan | None", ...]
+    spread: int | None
 
 
 class Fields(NamedTuple):
@@ -56,7 +66,7 @@ def plan_for(annotation: Any, within: frozenset[Any] = frozenset()) -> Plan | No
         return plan_for(target, within | {origin})
     arguments = typing.get_args(annotation)
     if isinstance(annotation, TensorType) or annotation is Tensor:
-        return TensorType(Tensor, Any) if annotation is Tensor else annotation
+        return TensorType(Any) if annotation is Tensor else annotation
     if isinstance(annotation, TypeVar | NewType):
         base = annotation.__bound__ if isinstance(annotation, TypeVar) else annotation.__supertype__
         return Size(symbol_for(annotation)) if base is int else plan_for(base, within)
@@ -67,8 +77,9 @@ def plan_for(annotation: Any, within: frozenset[Any] = frozenset()) -> Plan | No
     if not isinstance(origin, type):
         return None
     if origin is tuple and arguments[-1:] != (...,):
-        items = tuple(plan_for(argument, within) for argument in arguments)
-        return Positions(items) if any(items) else None
+        items = tuple(plan_for(unpacked(argument) or argument, within) for argument in arguments)
+        spread = next((place for place, argument in enumerate(arguments) if unpacked(argument)), None)
+        return Positions(items, spread) if any(items) else None
     if origin.__module__ in ("builtins", "collections", "collections.abc"):
         if not arguments or not issubclass(origin, Iterable):
             return None
@@ -141,6 +152,8 @@ def run(plan: Plan, bindings: Bindings, source: Source, value: Any) -> None:
                 run(plan.item, bindings, source.part(f"[{key!r}]".replace("'", '"')), item)
     elif isinstance(plan, Positions):
         expect(tuple)
+        if plan.spread is not None and (end := len(value) - len(plan.items) + plan.spread + 1) >= plan.spread:
+            value = (*value[: plan.spread], value[plan.spread : end], *value[end:])
         if len(value) != len(plan.items):
             raise TypeError(
                 f"{bindings.caller}: {source.subject} has {len(value)} items, expected {len(plan.items)}"
@@ -187,7 +200,7 @@ def quick_pattern(plan: Plan | None, slot: Callable[[Symbol], int]) -> guard.Pat
     """The compiled form of a plan, if it has one. `slot` numbers the symbols of the call."""
     if plan is None:
         return guard.Pattern()
-    if isinstance(plan, Positions):
+    if isinstance(plan, Positions) and plan.spread is None:
         items = [quick_pattern(item, slot) for item in plan.items]
         return guard.TuplePattern(filter(None, items)) if all(items) else None
     if isinstance(plan, Either) and len(plan.plans) == 1 and plan.others == (NoneType,):

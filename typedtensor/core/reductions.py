@@ -1,6 +1,7 @@
 """Reductions on arrays, under the library's dtype rules."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,36 +16,38 @@ from typedtensor.shapes import rules
 class Reduction:
     """One of NumPy's reductions. Those that `accumulate` do so in a dtype wide enough for long sums."""
 
-    __slots__ = ("accumulate", "function", "name")
-
     def __init__(self, name: str, function: Callable[..., Any], accumulate: bool = False) -> None:
         self.name = name
         self.function = function
         self.accumulate = accumulate
+        self._by_dtype: dict[np.dtype[Any], Callable[..., Any]] = {}
 
     def of(self, array: Array, axis: Any, keepdims: bool) -> Any:
+        function = self._by_dtype.get(array.dtype) or self._specialize(array)
+        if axis is not None and not array.ndim:  # NumPy would accept axis 0 of a scalar.
+            self._rule(array, axis, keepdims)
         try:
-            # NumPy would accept axis 0 of a scalar.
-            if array.ndim and (array.dtype.char in "fd" or (array.dtype.num < 32 and not self.accumulate)):
-                return self.function(array, axis, keepdims=keepdims)
-            return self._converted(array, axis, keepdims)
+            return function(array, axis, keepdims=True) if keepdims else function(array, axis)
         except (ValueError, IndexError, OverflowError) as error:
             explain(error, self._rule, array, axis, keepdims)
 
     def _rule(self, array: Array, axis: Any, keepdims: bool) -> None:
-        rules.reduction(
-            self.name, array.shape, None if axis is None else to_ints(axis, self.name, "axes"), keepdims
-        )
+        axes = None if axis is None else to_ints(axis, self.name, "axes")
+        rules.reduction(self.name, array.shape, axes, keepdims)
 
-    def _converted(self, array: Array, axis: Any, keepdims: bool) -> Any:
-        if not array.ndim:
-            self._rule(array, axis, keepdims)
+    def _specialize(self, array: Array) -> Callable[..., Any]:
         dtype = dtype_name(array)
         produced = named(dtype_rules.result(self.name, dtype))
-        if not self.accumulate:
-            return np.asarray(self.function(widened(array), axis, keepdims=keepdims), produced)
-        wide = np.int64 if produced == np.int64 else np.float64
-        return np.asarray(self.function(widened(array), axis, wide, keepdims=keepdims), produced)
+        function = self.function
+        if self.accumulate and dtype not in ("Float", "Double"):
+            function = partial(function, dtype=np.int64 if produced == np.int64 else np.float64)
+
+        def converted(array: Array, axis: Any, keepdims: bool = False) -> Array:
+            return np.asarray(function(widened(array), axis, keepdims=keepdims), produced)
+
+        is_narrowed = function is not self.function and produced != np.int64
+        self._by_dtype[array.dtype] = converted if is_narrowed or dtype == "BFloat16" else function
+        return self._by_dtype[array.dtype]
 
 
 SUM = Reduction("sum", np.add.reduce, accumulate=True)

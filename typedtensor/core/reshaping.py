@@ -24,7 +24,9 @@ def reshape(array: Array, sizes: tuple[Any, ...]) -> Array:
 
 def flatten(array: Array, start: int, end: int) -> Array:
     shape = array.shape
-    if end == -1 and 0 <= start < len(shape):
+    if end == -1 and start == 0:
+        return array.reshape(-1)
+    if end == -1 and 0 < start < len(shape):
         return array.reshape(shape[:start] + (-1 if array.size else prod(shape[start:]),))  # noqa: RUF005
     flat: Any = rules.flatten(shape, *to_ints((start, end), "flatten", "axes"))
     return array.reshape(flat)

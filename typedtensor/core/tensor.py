@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never, Self, TypeAlias, TypeGuard, cast, final
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Never, Self, TypeAlias, TypeGuard, final
 
 import numpy as np
 
-from typedtensor._native.tensor import Storage
+from typedtensor._native.tensor import Storage, set_tensor_class
+from typedtensor._native.tensor import wrap as wrap
 from typedtensor.core import elementwise, handoff, indexing, reductions, reshaping
 from typedtensor.core.annotations import TensorType, form_of
 from typedtensor.core.dtypes import Bool, Int64, from_numpy, to_numpy
@@ -38,7 +39,7 @@ class Tensor(Storage, Generic[D, S]):
     else:
 
         def __class_getitem__(cls, arguments: object) -> TensorType:
-            return TensorType(cls, arguments)
+            return TensorType(arguments)
 
     @classmethod
     def check(cls, value: object, /) -> Tensor[D, S]:
@@ -222,148 +223,137 @@ class Tensor(Storage, Generic[D, S]):
     # Operators
 
     def __add__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.ADD, other)
+        return elementwise.ADD.binary(self, other)
 
     def __radd__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.ADD, other)
+        return elementwise.ADD.binary(other, self)
 
     def __iadd__(self, other: Operand[D], /) -> Self:
-        elementwise.ADD.in_place(self._array, other)
-        return self
+        return elementwise.ADD.in_place(self, other)
 
     def __sub__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.SUBTRACT, other)
+        return elementwise.SUBTRACT.binary(self, other)
 
     def __rsub__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.SUBTRACT_FROM, other)
+        return elementwise.SUBTRACT.binary(other, self)
 
     def __isub__(self, other: Operand[D], /) -> Self:
-        elementwise.SUBTRACT.in_place(self._array, other)
-        return self
+        return elementwise.SUBTRACT.in_place(self, other)
 
     def __mul__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.MULTIPLY, other)
+        return elementwise.MULTIPLY.binary(self, other)
 
     def __rmul__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.MULTIPLY, other)
+        return elementwise.MULTIPLY.binary(other, self)
 
     def __imul__(self, other: Operand[D], /) -> Self:
-        elementwise.MULTIPLY.in_place(self._array, other)
-        return self
+        return elementwise.MULTIPLY.in_place(self, other)
 
     def __truediv__(self, other: Operand[D], /) -> Tensor[Any, Any]:
-        return self._apply(elementwise.DIVIDE, other)
+        return elementwise.DIVIDE.binary(self, other)
 
     def __rtruediv__(self, other: Scalar | Array, /) -> Tensor[Any, Any]:
-        return self._apply(elementwise.DIVIDE_INTO, other)
+        return elementwise.DIVIDE.binary(other, self)
 
     def __itruediv__(self, other: Operand[D], /) -> Self:
-        elementwise.DIVIDE.in_place(self._array, other)
-        return self
+        return elementwise.DIVIDE.in_place(self, other)
 
     def __floordiv__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.FLOOR_DIVIDE, other)
+        return elementwise.FLOOR_DIVIDE.binary(self, other)
 
     def __rfloordiv__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.FLOOR_DIVIDE_INTO, other)
+        return elementwise.FLOOR_DIVIDE.binary(other, self)
 
     def __ifloordiv__(self, other: Operand[D], /) -> Self:
-        elementwise.FLOOR_DIVIDE.in_place(self._array, other)
-        return self
+        return elementwise.FLOOR_DIVIDE.in_place(self, other)
 
     def __mod__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.REMAINDER, other)
+        return elementwise.REMAINDER.binary(self, other)
 
     def __rmod__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.REMAINDER_OF, other)
+        return elementwise.REMAINDER.binary(other, self)
 
     def __imod__(self, other: Operand[D], /) -> Self:
-        elementwise.REMAINDER.in_place(self._array, other)
-        return self
+        return elementwise.REMAINDER.in_place(self, other)
 
     def __pow__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.POWER, other)
+        return elementwise.POWER.binary(self, other)
 
     def __rpow__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.POWER_OF, other)
+        return elementwise.POWER.binary(other, self)
 
     def __ipow__(self, other: Operand[D], /) -> Self:
-        elementwise.POWER.in_place(self._array, other)
-        return self
+        return elementwise.POWER.in_place(self, other)
 
     def __matmul__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.MATMUL, other)
+        return elementwise.MATMUL.binary(self, other)
 
     def __rmatmul__(self, other: Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.MATMUL_BY, other)
+        return elementwise.MATMUL.binary(other, self)
 
     def __and__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.AND, other)
+        return elementwise.AND.binary(self, other)
 
     def __rand__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.AND, other)
+        return elementwise.AND.binary(other, self)
 
     def __iand__(self, other: Operand[D], /) -> Self:
-        elementwise.AND.in_place(self._array, other)
-        return self
+        return elementwise.AND.in_place(self, other)
 
     def __or__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.OR, other)
+        return elementwise.OR.binary(self, other)
 
     def __ror__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.OR, other)
+        return elementwise.OR.binary(other, self)
 
     def __ior__(self, other: Operand[D], /) -> Self:
-        elementwise.OR.in_place(self._array, other)
-        return self
+        return elementwise.OR.in_place(self, other)
 
     def __xor__(self, other: Operand[D], /) -> Tensor[D, Any]:
-        return self._apply(elementwise.XOR, other)
+        return elementwise.XOR.binary(self, other)
 
     def __rxor__(self, other: Scalar | Array, /) -> Tensor[D, Any]:
-        return self._apply(elementwise.XOR, other)
+        return elementwise.XOR.binary(other, self)
 
     def __ixor__(self, other: Operand[D], /) -> Self:
-        elementwise.XOR.in_place(self._array, other)
-        return self
+        return elementwise.XOR.in_place(self, other)
 
     def __eq__(self, other: object, /) -> Tensor[Bool, Any]:  # type: ignore[override]
-        return self._apply(elementwise.EQUAL, other)
+        return elementwise.EQUAL.binary(self, other)
 
     def __ne__(self, other: object, /) -> Tensor[Bool, Any]:  # type: ignore[override]
-        return self._apply(elementwise.NOT_EQUAL, other)
+        return elementwise.NOT_EQUAL.binary(self, other)
 
     def __lt__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
-        return self._apply(elementwise.LESS, other)
+        return elementwise.LESS.binary(self, other)
 
     def __le__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
-        return self._apply(elementwise.LESS_EQUAL, other)
+        return elementwise.LESS_EQUAL.binary(self, other)
 
     def __gt__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
-        return self._apply(elementwise.GREATER, other)
+        return elementwise.GREATER.binary(self, other)
 
     def __ge__(self, other: Operand[D], /) -> Tensor[Bool, Any]:  # type: ignore[misc]
-        return self._apply(elementwise.GREATER_EQUAL, other)
+        return elementwise.GREATER_EQUAL.binary(self, other)
 
     def __neg__(self) -> Tensor[D, S]:
-        return wrap(elementwise.NEGATE.unary(self._array))
+        return elementwise.NEGATE.unary(self)
 
     def __abs__(self) -> Tensor[D, S]:
-        return wrap(elementwise.ABSOLUTE.unary(self._array))
+        return elementwise.ABSOLUTE.unary(self)
 
     def __invert__(self) -> Tensor[D, S]:
-        return wrap(elementwise.INVERT.unary(self._array))
+        return elementwise.INVERT.unary(self)
 
+
+set_tensor_class(Tensor)
 
 Operand: TypeAlias = "Tensor[D, Any] | Array | Scalar"
-
-wrap = cast("Callable[[Array], Tensor[Any, Any]]", Tensor._wrap)
-"""A tensor of an array that is known to have a supported dtype and native byte order."""
 
 
 def asarray(source: object) -> Tensor[Any, Any]:
     """A tensor that shares memory with a NumPy array, or with any array on the CPU that has DLPack."""
-    return source if isinstance(source, Tensor) else wrap(to_array(source, "asarray()"))
+    return source if type(source) is Tensor else wrap(to_array(source, "asarray()"))
 
 
 def _as_arrays(value: Any) -> Any:

@@ -12,7 +12,6 @@ from mypy.plugin import AnalyzeTypeContext, Plugin, ReportConfigContext
 from mypy.types import Type
 
 from typedtensor.mypy.names import TENSOR_MODULE
-from typedtensor.mypy.sweep import Sweeper
 
 if TYPE_CHECKING:
     from typedtensor.mypy.hooks import Hooks
@@ -28,13 +27,13 @@ class ShapePlugin(Plugin):
     def set_modules(self, modules: dict[str, MypyFile]) -> None:
         super().set_modules(modules)
         self.modules = modules
-        self.sweeper = Sweeper(modules)
+        vars(self).pop("hooks", None)
 
     @cached_property
     def hooks(self) -> "Hooks":
         from typedtensor.mypy.hooks import Hooks
 
-        return Hooks(self.lookup_fully_qualified)
+        return Hooks(self.modules, self.lookup_fully_qualified)
 
     @cached_property
     def fingerprint(self) -> int:
@@ -47,9 +46,7 @@ class ShapePlugin(Plugin):
         return self.fingerprint
 
     def get_type_analyze_hook(self, fullname: str) -> Callable[[AnalyzeTypeContext], Type] | None:
-        if TENSOR_MODULE not in self.modules:
-            return None
-        return self.sweeper.visit(fullname) or self.hooks.annotation(fullname)
+        return self.hooks.annotation(fullname) if TENSOR_MODULE in self.modules else None
 
     def get_function_signature_hook(self, fullname: str) -> Any:
         return self.hooks.signature(fullname) if TENSOR_MODULE in self.modules else None

@@ -166,7 +166,9 @@ class Writer:
 
     def dim(self, dim: Dim) -> Type:
         if isinstance(dim, Polynomial):
-            return dim.fold(self.dim, self._symbol, partial(self.instance, ADD), partial(self.instance, MUL))
+            plus, times = partial(self.instance, ADD), partial(self.instance, MUL)
+            folded: Type = dim.fold(self.dim, self._symbol, plus, times)
+            return folded
         if isinstance(dim, int) and 0 <= dim <= dims.MAX_SIZE:
             return LiteralType(dim, self.instance("builtins.int"))
         return unknown()

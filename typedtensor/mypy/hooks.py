@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mypy.nodes import OverloadedFuncDef, SymbolTableNode, TypeAlias, TypeInfo
+from mypy.nodes import MypyFile, OverloadedFuncDef, SymbolTableNode, TypeAlias, TypeInfo
 
 from typedtensor.mypy import constructors, containers, operations, pipelines
 from typedtensor.mypy.annotations import Annotation
 from typedtensor.mypy.call import infer, open_signature
 from typedtensor.mypy.forms import Writer, mentions_tensor
-from typedtensor.mypy.names import ADD, MARKER, MUL, TENSOR
+from typedtensor.mypy.names import ARITHMETIC, MARKER, TENSOR
 from typedtensor.mypy.signatures import bind_call, member_types
-from typedtensor.mypy.sweep import means_tensor
+from typedtensor.mypy.sweep import Sweeper, means_tensor
 
 Hook = Callable[[Any], Any] | None
 
@@ -28,17 +28,20 @@ def _is_foreign(fullname: str) -> bool:
 
 
 class Hooks:
-    def __init__(self, lookup: Callable[[str], SymbolTableNode | None]) -> None:
+    def __init__(self, modules: dict[str, MypyFile], lookup: Callable[[str], SymbolTableNode | None]) -> None:
         self.lookup = lookup
+        self.sweeper = Sweeper(modules)
         self.writer = Writer(lookup)
 
     def annotation(self, fullname: str) -> Hook:
+        if hook := self.sweeper.visit(fullname):
+            return hook
         if fullname == f"{TENSOR}.{MARKER}":
             return lambda ctx: Annotation(self.writer, ctx).marker()
         if _is_foreign(fullname) or (symbol := self.lookup(fullname)) is None:
             return None
-        if fullname in (ADD, MUL) and isinstance(symbol.node, TypeInfo):
-            return lambda ctx: Annotation(self.writer, ctx).arithmetic(fullname)
+        if fullname in ARITHMETIC:
+            return lambda ctx: Annotation(self.writer, ctx).arithmetic(ARITHMETIC[fullname])
         if isinstance(symbol.node, TypeInfo | TypeAlias) and means_tensor(symbol.node):
             return lambda ctx: Annotation(self.writer, ctx).tensor()
         return None

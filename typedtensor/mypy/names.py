@@ -10,5 +10,6 @@ MARKER = "_Shape"
 DTYPES = "typedtensor.core.dtypes"
 ADD = "typedtensor.core.annotations.Add"
 MUL = "typedtensor.core.annotations.Mul"
+ARITHMETIC = {"typedtensor.core.dimensions.Add": ADD, "typedtensor.core.dimensions.Mul": MUL}
 BATCH_SIZE = "typedtensor.core.annotations.BatchSize"
 DATASET = "typedtensor.data.dataset.Dataset"

@@ -169,7 +169,9 @@ class Bindings:
 
         slope = dims.subtract(at(1), at(0))
         if slope == 0:
-            return False
+            if differ(at(0), size):
+                self._fail(claim, symbols)
+            return True
         value = dims.divide(dims.subtract(size, at(0)), slope)
         if value is None or (isinstance(value, int) and value < 0):
             self._fail(claim, symbols)
