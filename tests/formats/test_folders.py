@@ -66,6 +66,13 @@ def test_a_class_missing_from_one_split_shifts_no_label(tmp_path):
     assert_holds(tt.load(tmp_path, split="test"), PLANAR[4:5], None)
 
 
+@pytest.mark.parametrize("lazy", [False, True])
+def test_pictures_decoded_on_threads_keep_their_order(tmp_path, lazy):
+    images = noise(30, 70, 70, 3)
+    write_all(tmp_path, {f"{at:02}.bmp": picture(image, "BMP") for at, image in enumerate(images)})
+    assert_holds(tt.load(tmp_path, lazy=lazy), images.transpose(0, 3, 1, 2), None)
+
+
 def test_train_can_be_a_class(tmp_path):
     assert tt.load(pictures(tmp_path, "bus/1.png", "train/1.png")).classes == ("bus", "train")
 

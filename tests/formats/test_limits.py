@@ -68,6 +68,7 @@ CASES = {
         lambda: gzip.compress(idx_header(2**30)) + gzip.compress(bytes(1 << 24)) * 64,
         "MemoryError",
     ),
+    "hollow.idx": (lambda: idx_header(2**32 - 1, 0, 0), "not an array of samples"),
     "claims.npy": (lambda: npy_header(10**12), "cut short"),
     "rank.npy": (lambda: npy_header(*[1] * 33) + b"\0", "limit of 32"),
     "header.npy": (lambda: b"\x93NUMPY\2\0\xff\xff\xff\xff", "header of 4,294,967,295 bytes"),

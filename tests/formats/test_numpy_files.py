@@ -79,6 +79,12 @@ def test_text_labels_are_numbered_alike_in_every_split(tmp_path, kind):
     assert_holds(test, GREY[:2, None], [2, 1])
 
 
+def test_labels_under_an_unknown_name_are_not_dropped_silently(tmp_path):
+    np.savez(tmp_path / "a.npz", images=GREY, answers=LABELS)
+    with pytest.warns(UserWarning, match="has no labels.*answers.npy"):
+        assert_holds(tt.load(tmp_path / "a.npz"), GREY[:, None], None)
+
+
 def test_float_targets_keep_their_values(tmp_path):
     np.savez(tmp_path / "a.npz", x=GREY, y=LABELS / 2)
     assert contents(tt.load(tmp_path / "a.npz"))[1].tolist() == [1.5, 0.5, 2, 0.5, 2.5]

@@ -2,7 +2,7 @@
 
     python -m tests.fuzz.run [--seconds 60] [TARGET ...]
 
-Inputs that fail are written to build/fuzz/. Keep each finding as a case in test_findings.py.
+Inputs that fail are written to build/fuzz/. Keep each finding as a small case in that format's tests.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """A dataset of pictures that are decoded for each batch, and whose labels are known without decoding."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,10 @@ from numpy.typing import NDArray
 
 from typedtensor.data.dataset import Dataset
 from typedtensor.data.items import ItemSource
+from typedtensor.data.plan import Run
+from typedtensor.data.sources import Pass, RawBatch
 from typedtensor.formats.samples import LazyImages
+from typedtensor.transforms.steps import Allocate, Steps
 
 
 class _Pairs:
@@ -27,10 +31,15 @@ class _PictureSource(ItemSource):
         self, images: LazyImages, targets: NDArray[Any] | None, mask_fill: int | None, max_value: float | None
     ) -> None:
         super().__init__(_Pairs(images, targets), "NCHW", None, mask_fill, max_value)
-        self._targets = targets
+        self._targets, self._threaded = targets, images.gains_from_threads
 
     def __str__(self) -> str:
         return "pictures, decoded as they are read"
+
+    def stream(
+        self, steps: Steps, walk: Pass, runs: list[Run], threads: int, allocate: Allocate | None
+    ) -> Iterator[RawBatch]:
+        return super().stream(steps, walk, runs, threads if self._threaded else 1, allocate)
 
     def all_targets(self) -> NDArray[Any] | None:
         return self._targets if self._targets is None or self.rows is None else self._targets[self.rows]

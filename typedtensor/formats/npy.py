@@ -95,7 +95,7 @@ def read_file(file: File, neighbours: Sequence[File], options: Options) -> Sampl
     by_name = {file.name: file} | {other.name: other for other in neighbours if claims(other.name)}
     groups = _group(list(by_name))
     if not any(group["inputs"] == file.name for group in groups.values()):
-        groups = {splits.split_within(file.name): {"inputs": file.name}}
+        groups, by_name = {splits.split_within(file.name): {"inputs": file.name}}, {file.name: file}
     (split,) = (rest for rest, group in groups.items() if group["inputs"] == file.name)
     splits.choose({split: file}, options.split, file)
     return _read_group(groups[split], groups, by_name, lambda name: _read_file(by_name[name]), options)
@@ -154,6 +154,11 @@ def _read_group(
     inputs = read(group["inputs"])
     samples = as_samples(inputs, shown[group["inputs"]], options)
     if options.labels is None and "targets" not in group:
+        if unread := sorted(set(shown) - {name for other in groups.values() for name in other.values()}):
+            message = (
+                f"{shown[group['inputs']]} has no labels, since none of {unread[:10]} is named as they are"
+            )
+            warnings.warn(f"{message} (y, labels or targets, with the same split)", stacklevel=2)
         return samples
     labels_name = options.labels or shown[group["targets"]]
     labels = read(group["targets"]) if options.labels is None else _read_labels_file(options.labels)

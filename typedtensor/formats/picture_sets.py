@@ -15,6 +15,8 @@ from typedtensor.formats.samples import Options, Samples
 
 MAX_EAGER_BYTES = 512 << 20
 _PICTURES_PER_JOB = 8
+# Up to this many pixels, the time goes to Pillow's Python code, and threads only fight over the GIL.
+_SMALL_PICTURE = 64 * 64
 
 
 class SizesDiffer(DataError):
@@ -31,6 +33,8 @@ class _Decoded:
         first = fetch(0)
         self._first_name = str(first.name)
         self.shape = pictures.decode(first, channels, size).shape
+        some = map(fetch, range(min(count, _PICTURES_PER_JOB)))
+        self.gains_from_threads = any(pictures.count_pixels(picture) > _SMALL_PICTURE for picture in some)
 
     def __len__(self) -> int:
         return self._count
@@ -65,8 +69,9 @@ def _decode_all(decoded: _Decoded) -> NDArray[np.uint8]:
             images[index] = decoded[index]
         return stop - start
 
+    threads = default_threads() if decoded.gains_from_threads else 1
     # Leaving `map` early, on an error or Ctrl-C, cancels the jobs that have not started.
-    with ThreadPoolExecutor(default_threads()) as pool, progress(len(images), "decoding", "image") as bar:
+    with ThreadPoolExecutor(threads) as pool, progress(len(images), "decoding", "image") as bar:
         for done in pool.map(decode_from, range(0, len(images), _PICTURES_PER_JOB)):
             bar.update(done)
     return images

@@ -73,6 +73,12 @@ def is_grey(picture: Picture) -> bool:
         return image.mode in _GREY_MODES
 
 
+def count_pixels(picture: Picture) -> int:
+    """Reads the header only."""
+    with _opening(picture) as image:
+        return image.width * image.height
+
+
 def decode(picture: Picture, channels: int, size: tuple[int, int] | None) -> NDArray[np.uint8]:
     """Pixels as (channels, H, W). With `size`, the picture is scaled to cover it, then centre-cropped."""
     with _opening(picture) as image, naming_damage(picture.name):

@@ -36,6 +36,8 @@ class Options(NamedTuple):
 class LazyImages(Protocol):
     """Images that are decoded when they are asked for, as (C, H, W)."""
 
+    gains_from_threads: bool
+
     def __len__(self) -> int: ...
     def __getitem__(self, index: int, /) -> NDArray[np.uint8]: ...
 
@@ -51,7 +53,7 @@ class Samples(NamedTuple):
 
 def as_samples(inputs: NDArray[Any], name: object, options: Options) -> Samples:
     """Unlabelled samples from an array that does not say how it is laid out."""
-    if inputs.dtype.kind in "SU" or not inputs.ndim:
+    if inputs.dtype.kind in "SU" or not inputs.ndim or 0 in inputs.shape[1:]:
         raise DataError(f"{name} holds {inputs.dtype} {inputs.shape}, not an array of samples")
     if options.shape is not None:
         if math.prod(options.shape) != math.prod(inputs.shape[1:]):
