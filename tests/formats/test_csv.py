@@ -156,13 +156,18 @@ def test_text_labels_are_numbered_alike_in_every_split(tmp_path):
     assert_holds(tt.load(tmp_path, classes=["dog", "cat", "ant"]), IMAGES[:3], [0, 2, 1])
 
 
-@pytest.mark.parametrize("stray", ["Café", "café.", "cafe\u0301"])
+@pytest.mark.parametrize("stray", ["Café", "café."])
 def test_a_stray_spelling_does_not_become_a_class(tmp_path, stray):
     names = ["café", "a", "A", stray]
     path = write(tmp_path / "a.csv", text([HEADER, *([name, *ROWS[0][1:]] for name in names)]))
     with pytest.raises(tt.DataError, match=r"row [25], column 1 .* is nearly"):
         tt.load(path)
     assert_holds(tt.load(path, classes=names), IMAGES[[0] * 4], [0, 1, 2, 3])
+
+
+def test_accents_mean_the_same_however_they_are_stored(tmp_path):
+    rows = [[name, *ROWS[0][1:]] for name in ("caf\u00e9", "cafe\u0301", "tea")]
+    assert_holds(tt.load(write(tmp_path / "a.csv", text([HEADER, *rows]))), IMAGES[[0] * 3], [0, 0, 1])
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])

@@ -11,8 +11,10 @@ import numpy as np
 
 from typedtensor.core.errors import DataError, DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor
+from typedtensor.data import storage
 from typedtensor.data.arguments import whole
 from typedtensor.data.dataset import Dataset, Layout
+from typedtensor.data.storage_manifest import is_saved
 from typedtensor.formats import splits
 from typedtensor.formats.lazy import lazy_dataset
 from typedtensor.formats.samples import NO_LABEL, Options, Samples, check_labels
@@ -102,9 +104,6 @@ def open_dataset(
     path: Path, options: Options, *, for_one_pass: bool = False
 ) -> Dataset[Tensor[Any, Any], Any]:
     """`for_one_pass` says that the samples will be read once, so pictures need not be kept."""
-    from typedtensor.data import storage
-    from typedtensor.data.storage_manifest import is_saved
-
     # Checked first, so that opening a saved dataset does not wait for the readers to be imported.
     if is_saved(path):
         _refuse_unused(options, (), path, "a saved dataset")

@@ -132,6 +132,8 @@ def read_labels(
     source: object,
 ) -> tuple[NDArray[np.int64] | None, tuple[str, ...] | None]:
     """Targets and class names from cells that hold either class numbers or names."""
+    cells = list(map(_composed, cells))
+    classes = None if classes is None else list(map(_composed, classes))
     numbers = {cell: as_number(cell) for cell in dict.fromkeys(cells)}
 
     def refusal(cell: str, problem: str) -> DataError:
@@ -146,7 +148,7 @@ def read_labels(
                 names[0], "is text, and others are numbers; if all are names, list them as classes="
             )
         if classes is None:
-            classes = sorted({*names, *of_other_splits()})
+            classes = sorted({*names, *map(_composed, of_other_splits())})
             for twin, other in _near_twins(classes):
                 cell, other = (twin, other) if twin in numbers else (other, twin)
                 if cell in numbers:
@@ -158,6 +160,11 @@ def read_labels(
         if number is None or not NO_LABEL <= number < 1 << 53 or number % 1:
             raise refusal(cell, "is not a class number")
     return _without_absent(np.array([numbers[cell] for cell in cells], np.int64)), None
+
+
+def _composed(text: str) -> str:
+    """Some systems write an accent as a character of its own."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _near_twins(names: Iterable[str]) -> Iterator[tuple[str, str]]:
