@@ -1,5 +1,6 @@
 """The plugin beside other code: other Tensor classes, other plugins, other syntax, and the example."""
 
+import re
 import runpy
 
 from tests.typing.project import ROOT, Project, disagreements, expectations
@@ -89,3 +90,11 @@ def test_the_example_checks_and_learns(project):
     (mistake,) = project.check(*project.write(mlp=source.replace("x.T @ gradient", "x @ gradient")))
     assert mistake.text == "matmul (N, In) @ (N, Out): inner dimensions differ"
     assert runpy.run_path(example)["main"](epochs=3) > 0.7
+
+
+def test_the_manual_quotes_the_real_messages(project):
+    page = (ROOT / "docs" / "types.md").read_text()
+    source = "".join(re.findall(r"^```(?:python|py)\n(.*?)^```", page, re.M | re.S))
+    quoted = re.findall(r"^ *# error: (.*)", source, re.M)
+    assert [message.text for message in project.check(*project.write(manual=source))] == quoted
+    assert len(quoted) > 5

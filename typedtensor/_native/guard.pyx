@@ -1,4 +1,4 @@
-# cython: language_level=3, auto_pickle=False
+# cython: language_level=3, auto_pickle=False, autotestdict=False
 """The quick path of a guarded call: it accepts what plainly fits, and leaves all else to Python.
 
 Sizes are bound on the C stack, so calls share nothing.

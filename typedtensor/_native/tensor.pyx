@@ -1,4 +1,4 @@
-# cython: language_level=3, auto_pickle=False
+# cython: language_level=3, auto_pickle=False, autotestdict=False
 """The part of Tensor that every operation passes through, compiled so that it costs little."""
 
 cimport numpy as cnp

@@ -146,6 +146,8 @@ class Annotation:
                 return name.copy_modified(args=[*map(self._constant, operands)])
         if isinstance(written, TupleType | TypeList | EllipsisType):
             return self.fail(spelling.not_a_dimension("a nested shape"))
+        if isinstance(written, UnpackType) and isinstance(self._constant(written.type), AnyType):
+            return UnpackType(self.writer.instance("builtins.tuple", unknown()))
         if not isinstance(written, UnboundType):
             return cast(Type, written)
         if written.original_str_expr and written.original_str_expr.isidentifier():
@@ -155,7 +157,9 @@ class Annotation:
             return written
         if isinstance(symbol.node, TypeVarLikeExpr) and self.forgets_unbound:
             return written if self.api.tvar_scope.get_binding(symbol) else unknown()
-        return self._variable(written, symbol.node) if isinstance(symbol.node, Var) else written
+        # Literal, Unpack and their kin are variables too, but take arguments.
+        is_variable = isinstance(symbol.node, Var) and not written.args and not written.empty_tuple_index
+        return self._variable(written, cast(Var, symbol.node)) if is_variable else written
 
     def _variable(self, written: UnboundType, variable: Var) -> Type:
         declared = get_proper_type(variable.type)

@@ -8,7 +8,16 @@ from mypy.expandtype import expand_type
 from mypy.nodes import ARG_STAR, Expression
 from mypy.plugin import FunctionContext, FunctionSigContext, MethodContext, MethodSigContext
 from mypy.subtypes import is_equivalent
-from mypy.types import CallableType, Instance, Type, TypeVarLikeType, TypeVarTupleType, get_proper_type
+from mypy.types import (
+    CallableType,
+    FunctionLike,
+    Instance,
+    Type,
+    TypeType,
+    TypeVarLikeType,
+    TypeVarTupleType,
+    get_proper_type,
+)
 
 from typedtensor.mypy import forms
 from typedtensor.mypy.forms import UNKNOWN_FORM, Replacer, Writer, is_a, unknown
@@ -18,6 +27,8 @@ from typedtensor.shapes.dims import ANY_SHAPE, Pattern
 from typedtensor.shapes.dtypes import Kind
 from typedtensor.shapes.errors import DTypeError, ShapeError
 from typedtensor.shapes.matching import Bindings, Form, Source
+
+_CLASS_METHODS = ("check", "from_images")
 
 
 class Call:
@@ -67,8 +78,15 @@ class Call:
 Rule: TypeAlias = Callable[[Call], Form | Type]
 
 
+def _is_on_class(ctx: object) -> bool:
+    """mypy gives `Tensor | None` and `Tensor.sum(x)` the names of a tensor's own methods."""
+    return isinstance(ctx, MethodContext | MethodSigContext) and isinstance(ctx.type, FunctionLike | TypeType)
+
+
 def infer(name: str, rule: Rule, writer: Writer, ctx: FunctionContext | MethodContext) -> Type:
     """The type of a call. After an error it is unknown, so that one mistake is reported once."""
+    if name not in _CLASS_METHODS and _is_on_class(ctx):
+        return ctx.default_return_type
     call = Call(name, writer, ctx)
     try:
         result = rule(call)
@@ -109,6 +127,8 @@ def opened(writer: Writer, typ: Type) -> Type:
 def open_signature(writer: Writer, ctx: FunctionSigContext | MethodSigContext) -> CallableType:
     """Accept any tensors, so that the rule and not mypy's solver reports a mismatch."""
     signature = ctx.default_signature
+    if _is_on_class(ctx):
+        return signature
     bounds = {variable.id: variable.upper_bound for variable in signature.variables}
     unknowns = {variable.id: _anything(variable) for variable in signature.variables}
     checker = cast(TypeChecker, ctx.api)

@@ -88,5 +88,5 @@ _CREATION: dict[str, Rule] = {
 RULES: dict[str, Rule] = {
     **{f"typedtensor.core.creation.{name}": rule for name, rule in _CREATION.items()},
     **{f"typedtensor.core.distributions.{name}": _random for name in ("rand", "uniform", "randn", "randint")},
-    f"{TENSOR_MODULE}.asarray": lambda call: call[0].form(),
+    f"{TENSOR_MODULE}.asarray": lambda call: call[0].array_form(),
 }

@@ -24,16 +24,16 @@ def _sides(call: Call) -> Shape:
 def _into_out(call: Call, result: Form) -> Form:
     if out := call.get("out"):
         Bindings(f"{call.name}()", free=lambda _: False).match(
-            Source.named("argument", "out"), result, out.form()
+            Source.named("argument", "out"), result, out.array_form()
         )
     return result
 
 
 def _gather(call: Call) -> Form:
-    (dtype, shape), indices = call["x"].form(), call["indices"]
+    (dtype, shape), indices = call["x"].array_form(), call["indices"]
     items = indices.items()
     is_flat = items is not None and all(item.number() for item in items)
-    chosen = Form(None, (len(items),)) if items is not None and is_flat else indices.form()
+    chosen = Form(None, (len(items),)) if items is not None and is_flat else indices.array_form()
     dtypes.require("gather", "indices", chosen.dtype, dtypes.INTEGERS)
     return _into_out(call, Form(dtype, apply(images.gather, shape, chosen.shape)))
 
@@ -50,16 +50,16 @@ def _scaled(call: Call, form: Form, *channels: Dim) -> Form:
 
 
 def _normalize(call: Call) -> Form:
-    form = call["x"].form()
+    form = call["x"].array_form()
     return _into_out(call, _scaled(call, form, dims.at(form.shape, 1)))
 
 
 def _resample(call: Call) -> Form:
-    dtype, shape = call["x"].form()
-    dtypes.require(call.name, "images", dtype, images.PIXEL_DTYPES)
+    dtype, shape = call["x"].array_form()
+    dtypes.require(call.name, "images", dtype, dtypes.PIXELS)
     count, channels, *sides = dims.fixed(apply(partial(images.batch, call.name), shape)) or (UNKNOWN,) * 4
     if matrix := call.get("matrix"):
-        apply(lambda shape: images.matrices(shape, count), matrix.form().shape)
+        apply(lambda shape: images.matrices(shape, count), matrix.array_form().shape)
     return _into_out(call, Form(dtype, (count, channels, *(_sides(call) if call.get("size") else sides))))
 
 
@@ -83,7 +83,7 @@ def _image(call: Call, shape: Pattern) -> Shape:
 
 
 def _rows(call: Call, name: str, value: Value, count: Dim = UNKNOWN) -> Form:
-    dtype, shape = value.form()
+    dtype, shape = value.array_form()
     if differ(dims.at(shape, 0), count):
         raise ShapeError(f"{call.name}: there are {count} inputs but {shape[0]} {name}")
     return Form(dtype, apply(partial(rules.rows, f"{call.name}: {name}"), shape))
@@ -94,7 +94,7 @@ def _source(call: Call) -> Type:
         return call.default
     is_images = call.name == "from_images"
     given = call["images" if is_images else "inputs"]
-    dtype, shape = given.form()
+    dtype, shape = given.array_form()
     inputs = _rows(call, "inputs", given)
     if is_images:
         layout = call["layout"].literal()
@@ -117,7 +117,7 @@ def _source(call: Call) -> Type:
 def _geometric(call: Call) -> Type:
     (dtype, shape), targets = _sample(call)
     before = _image(call, shape)
-    dtypes.require(call.name, "images", dtype, images.PIXEL_DTYPES)
+    dtypes.require(call.name, "images", dtype, dtypes.PIXELS)
     sides = _sides(call) if call.get("size") else images.shorter(before, call["shorter"].size())
     if call.name in ("center_crop", "random_crop"):
         images.crop(call.name, before, sides, call["pad"].size() if call.get("pad") else 0)

@@ -202,6 +202,10 @@ class Value(NamedTuple):
         is_scalar = all(self.typed(member).number() for member in forms.members(self.type))
         return Form(None, ()) if is_scalar else UNKNOWN_FORM
 
+    def array_form(self) -> Form:
+        """Where an array is expected. NumPy's stubs take `np.uint8(values)` for a scalar."""
+        return UNKNOWN_FORM if is_a(self.type, "numpy.generic") else self.form()
+
     @property
     def is_unknown(self) -> bool:
         return isinstance(self.type, AnyType)

@@ -22,6 +22,13 @@ INTEGERS = {
 }
 WHOLE = ("Bool", *INTEGERS)
 NAMES = (*WHOLE, *FLOATS)
+PIXELS = ("UInt8", "UInt16", "Int8", "Int16", *FLOATS)
+_GROUPS: dict[tuple[str, ...], str] = {
+    FLOATS: "a floating dtype",
+    tuple(INTEGERS): "an integer dtype",
+    WHOLE: "integers or Bool",
+    PIXELS: "floats, or integers of 8 or 16 bits",
+}
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _BITWISE = ("&", "|", "^", "~")
@@ -90,6 +97,5 @@ def of_scalars(scalars: Iterable[type]) -> str:
 def require(operation: str, what: str, dtype: Kind, allowed: Iterable[str], remedy: str = "") -> None:
     choices = tuple(allowed)
     if isinstance(dtype, str) and dtype not in choices:
-        groups = {FLOATS: "a floating dtype", tuple(INTEGERS): "an integer dtype", WHOLE: "integers or Bool"}
-        wanted = groups.get(choices) or " or ".join(choices)
+        wanted = _GROUPS.get(choices) or " or ".join(choices)
         raise DTypeError(f"{operation}: {what} must be {wanted}, got {dtype}{remedy and '; '}{remedy}")

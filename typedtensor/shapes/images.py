@@ -4,7 +4,6 @@ from typedtensor.shapes import dims
 from typedtensor.shapes.dims import UNKNOWN, Dim, Shape, differ, show
 from typedtensor.shapes.errors import ShapeError
 
-PIXEL_DTYPES = ("UInt8", "UInt16", "Int8", "Int16", "Half", "BFloat16", "Float", "Double")
 _MOST_CHANNELS = 4
 
 

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from typedtensor.shapes import dims
-from typedtensor.shapes.dims import MAX_RANK, MAX_SIZE, UNKNOWN, Dim, Shape, Unknown, differ, show
+from typedtensor.shapes.dims import MAX_RANK, MAX_SIZE, UNKNOWN, Dim, Polynomial, Shape, Unknown, differ, show
 from typedtensor.shapes.errors import BoundsError, ShapeError
 
 Axis: TypeAlias = int | Unknown
@@ -101,6 +101,16 @@ def reshape(shape: Shape, target: Shape) -> Shape:
     missing = dims.divide(size, part)
     if missing is None:
         raise ShapeError(f"{subject}: {size} elements do not divide by {part}")
+    row = dims.product(shape[1:])
+    # Only a lucky batch size would fit, and each new row would mix parts of two samples.
+    if (
+        isinstance(size, Polynomial)
+        and isinstance(row, int)
+        and isinstance(part, int)
+        and row % part
+        and part % row
+    ):
+        raise ShapeError(f"{subject}: rows of {row} elements do not divide by {part}")
     return tuple(missing if dim == -1 else dim for dim in target)
 
 
