@@ -174,6 +174,17 @@ def test_dataclasses(options):
             attempt()
 
 
+def test_a_field_does_not_hide_a_type():
+    @tt.checked
+    @dataclasses.dataclass(slots=True)
+    class Tree:
+        list: "list[Vector]"
+        parent: "Tree | None" = None
+
+    with pytest.raises(tt.ShapeError, match=r"field 'list\[1\]'"):
+        Tree([zeros((1,)), zeros((2,))])
+
+
 @pytest.mark.parametrize("target", [type("Plain", (), {}), property(lambda self: 1), 3])
 def test_what_cannot_be_guarded_is_refused(target):
     with pytest.raises(TypeError, match="@checked"):

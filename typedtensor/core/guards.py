@@ -70,7 +70,7 @@ class _Guard:
         if self._plans is None:
             try:
                 found = {name: plans.plan_for(hint) for name, hint in self._hints(frames).items()}
-            except NameError as error:
+            except (NameError, AttributeError) as error:
                 raise NameError(
                     f"{self.caller}: @checked cannot resolve an annotation: {error}; "
                     "it must exist at run time, not only under TYPE_CHECKING",
@@ -90,8 +90,14 @@ class _Guard:
             # A method called `list` does not hide the type from its class's annotations.
             names.update({name: value for name, value in scope.items() if not _is_method(value)})
         if isinstance(self.target, type):
+            # A field called `date` does not hide the type either.
+            own = {
+                name: value
+                for name, value in vars(self.target).items()
+                if name not in plans.field_names(self.target) and not _is_method(value)
+            }
             return typing.get_type_hints(
-                self.target, localns={**vars(self.target), self.target.__name__: self.target, **names}
+                self.target, localns=names | own | {self.target.__name__: self.target}
             )
         function = inspect.unwrap(self.target)
         # A stand-in, since a decorator beneath us has the annotations but not their globals.
