@@ -196,7 +196,11 @@ def test_the_public_functions_in_a_sanitized_module(tmp_path):
     flags = " ".join(["-fno-wrapv", *SANITIZERS])
     execute(sys.executable, "setup.py", "build_ext", "--inplace", cwd=copy, CC="gcc", CFLAGS=flags)
     (runtime,) = execute("gcc", "-print-file-name=libasan.so")
+    modules = list(copy.glob("typedtensor/**/*.so"))
+    assert {b"__asan_report" in module.read_bytes() for module in modules} == {True}
     tests = [f"tests/safety/test_{name}.py" for name in ("arrays", "values", "threads")]
+    tests += [f"tests/core/test_{name}.py" for name in ("arithmetic", "guards", "tensor")]
+    tests += ["tests/transforms/test_collation.py", "-k", "not torch and not jax"]
     # Python keeps much of its own memory until the process ends. The soak is what looks for leaks.
     variables = {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
     lines = execute(
