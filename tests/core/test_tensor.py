@@ -40,6 +40,13 @@ def test_indexing_with_tensors():
     assert x.sum().item() == 1
 
 
+def test_a_value_may_have_spare_leading_axes():
+    x = tt.zeros((3,))
+    x[0] = tt.ones((1, 1))
+    x[x == 0] = tt.tensor([[2.0, 3.0]])
+    assert x.tolist() == [1, 2, 3]
+
+
 def test_a_bad_index_is_an_index_error():
     for index in (2, -3, 2**70, (0, 0, 0, 0), [0, 2], (..., ...)):
         with pytest.raises(IndexError):

@@ -59,4 +59,7 @@ def write(array: Array, index: Any, value: object) -> None:
     try:
         array[index] = operand
     except (IndexError, ValueError, TypeError, OverflowError) as error:
+        # NumPy drops a value's spare leading axis of size 1 for most kinds of index, but not for all.
+        if np.shape(operand)[:1] == (1,) and operand.ndim > np.ndim(read(array, index)):
+            return write(array, index, operand[0, ...])
         explain(error, lambda: rules.assign(array.shape, _items(index), np.shape(operand)))
