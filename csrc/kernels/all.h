@@ -9,9 +9,10 @@
 #include "kernels/copy.h"
 #include "kernels/filter.h"
 #include "kernels/measure.h"
+#include "kernels/random.h"
 #include "kernels/sharpen.h"
 #include "kernels/short_filter.h"
-#include "kernels/shuffle.h"
+
 #include "kernels/warp_table.h"
 #include "kernels/warp.h"
 

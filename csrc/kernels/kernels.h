@@ -156,6 +156,7 @@ typedef struct {
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(interleave, (const tt_band *, float *target))                                                          \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
+    X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \
     X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 // Weights of uint8 taps are integers that sum to 2^14, so that a flat image stays exactly flat.
 #define TT_WEIGHT_ONE 0x4000
+#define TT_Y_ONE 0x8000
 // How many vectors are located before the first is sampled. A power of two.
 #define TT_WARP_LEAD 8
 
@@ -76,6 +77,15 @@ TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int le
     return coordinate;
 }
 
+// A power of two, so results stay the same.
+TT_INLINE void tt_change_units(tt_coordinate *coordinate, float factor) {
+    coordinate->by_x *= factor;
+    coordinate->by_y *= factor;
+    coordinate->constant *= factor;
+    coordinate->low *= factor;
+    coordinate->high *= factor;
+}
+
 TT_INLINE tt_f32 tt_evaluate(const tt_coordinate *coordinate, tt_f32 x, tt_f32 y) {
     return tt_fma(x, tt_splat(coordinate->by_x), tt_scale_by(y, coordinate->by_y, coordinate->constant));
 }
@@ -95,13 +105,14 @@ TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
     return tt_from_bits(tt_bits(rest) ^ (tt_u32)tt_to_i32(folds) << 31) + coordinate->middle;
 }
 
+// The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
 TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
-    tt_i32 fixed_x = tt_to_i32(x * 0x1p14f);
-    tt_i32 fixed_y = tt_to_i32(y * 0x1p15f);
+    tt_i32 fixed_x = tt_to_i32(x);
+    tt_i32 fixed_y = tt_to_i32(y);
     tt_store_u32(location->offsets,
                  (tt_u32)((fixed_y >> 15) * sampler->row_size + (fixed_x >> 14) * sampler->pixel_size));
     tt_u32 right = (tt_u32)fixed_x & (TT_WEIGHT_ONE - 1);
-    tt_u32 down = (tt_u32)fixed_y & 0x7fff;
+    tt_u32 down = (tt_u32)fixed_y & (TT_Y_ONE - 1);
     tt_u32 across = (TT_WEIGHT_ONE - right) | right << 16;
     location->second = tt_scale_pairs(across, down | down << 16);
     location->first = across - location->second;
@@ -147,8 +158,10 @@ TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_sampler *samp
     // This clamp alone keeps every load inside the table, whatever the matrix holds.
     x = tt_clamp(x, sampler->x.low, sampler->x.high);
     y = tt_clamp(y, sampler->y.low, sampler->y.high);
-    if (dtype == TT_UINT8)
+    if (!is_general)
         tt_locate_bytes(sampler, x, y, location);
+    else if (dtype == TT_UINT8)
+        tt_locate_bytes(sampler, x * TT_WEIGHT_ONE, y * TT_Y_ONE, location);
     else
         tt_locate_floats(sampler, x, y, location);
 }
@@ -205,6 +218,10 @@ TT_INLINE tt_location *tt_ring_place(tt_location ring[TT_WARP_LEAD], size_t at) 
 // first far enough ahead that the second never waits for it.
 TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int channels, tt_sampler sampler,
                             float *target, ptrdiff_t plane_stride, ptrdiff_t count) {
+    if (!is_general) {
+        tt_change_units(&sampler.x, TT_WEIGHT_ONE);
+        tt_change_units(&sampler.y, TT_Y_ONE);
+    }
     tt_location ring[TT_WARP_LEAD];
     const ptrdiff_t lead = TT_WARP_LEAD * TT_LANES;
     ptrdiff_t at;

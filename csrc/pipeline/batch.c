@@ -111,12 +111,13 @@ void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
     int64_t row_work = work_per_row(batch);
     // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
     // nothing if there is another to go on to.
-    int64_t share = batch->span.size / (threads * (is_early ? 2 : 8));
+    int64_t share = batch->span.size / (threads * (is_early ? 4 : 8));
     batch->chunk_rows =
         TT_MAX(TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(share, TT_MOST_CHUNK_WORK / row_work)), 1);
     // A chunk computes its first row's partner again, so mixing wants longer ones.
     if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
         batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(batch->span.size / threads, 8));
+    batch->chunk_rows = TT_MAX(batch->chunk_rows, batch->span.size >> 24);
     batch->job.run = run_chunk;
     batch->parts = is_early ? 1 : parts_per_row(batch, threads);
     batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;

@@ -105,10 +105,24 @@ static void finish(const tt_program *program, tt_sample *sample, uint8_t *result
               (tt_target){result, program->dtype, program->channels_last, sample->part, sample->parts});
 }
 
+// A program that draws comes here for every entry, so each group is set up by its first.
+TT_INLINE void draw_from_stock(tt_sample *sample, tt_stock *stock, const tt_entry *entries, int at,
+                               int count) {
+    stock->lane = at % TT_MAX_LANES;
+    if (stock->lane)
+        return;
+    sample->stock = count - at >= 4 ? stock : NULL;
+    stock->kernels = sample->kernels;
+    stock->filled = 0;
+    for (int i = 0; sample->stock && i < TT_MAX_LANES; i++)
+        stock->positions[i] = entries[TT_MIN(at + i, count - 1)].position;
+}
+
 static void run_separately(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count,
                            uint8_t *results) {
     const tt_source *source = &field->source;
     int distance = prefetch_distance(source);
+    tt_stock stock;
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
         if (i == 0 || !sample->is_particular)
@@ -119,6 +133,7 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
         if (!sample->is_particular && tt_source_is_readable(source, entries[i].row)) {
             sample->image.view.data += (entries[i].row - entries[i - 1].row) * source->stride;
         } else {
+            draw_from_stock(sample, &stock, entries, i, count);
             begin(field, sample, &entries[i]);
             run_steps(field, sample, 0, field->program->step_count);
         }
@@ -167,6 +182,7 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entry *entr
     }
     sample->matrices = field->matrices;
     sample->partner = NULL;
+    sample->stock = NULL;
     if (program->mix_step < 0)
         run_separately(field, sample, entries, count, results);
     else

@@ -8,7 +8,7 @@ void tt_order_shuffle(tt_order *order) {
     order->is_shuffled = true;
     order->shuffle.low_size = (uint32_t)ceil(sqrt((double)size));
     order->shuffle.high_size = (size + order->shuffle.low_size - 1) / order->shuffle.low_size;
-    tt_random random = tt_random_at(order->seed, order->epoch, 0, TT_SHUFFLE_STREAM);
+    tt_random random = tt_random_at(order->seed, order->epoch, 0, TT_SHUFFLE_STREAM, NULL);
     for (int round = 0; round < TT_SHUFFLE_ROUNDS; round++)
         order->shuffle.keys[round] = tt_random_bits(&random);
 }
@@ -58,7 +58,7 @@ void tt_order_take(const tt_order *order, const tt_kernels *kernels, tt_span spa
 
 void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch) {
     for (int64_t i = 0; i < count; i++) {
-        tt_random random = tt_random_at(seed, epoch, i, TT_UNIFORM_STREAM);
+        tt_random random = tt_random_at(seed, epoch, i, TT_UNIFORM_STREAM, NULL);
         uint64_t high = tt_random_bits(&random);
         values[i] = ((high << 32 | tt_random_bits(&random)) >> 11) * 0x1p-53;
     }

@@ -55,15 +55,42 @@ static void unlock(void) {
     pthread_mutex_unlock(&pool.mutex);
 }
 
-static bool has_chunks(tt_job *job) {
-    return atomic_load_explicit(&job->next_chunk, memory_order_relaxed) < job->chunk_count;
+static bool is_open(uint64_t range) {
+    return (uint32_t)range < range >> 32;
 }
 
-static bool run_chunk(tt_job *job) {
-    int64_t chunk = atomic_fetch_add_explicit(&job->next_chunk, 1, memory_order_relaxed);
-    if (chunk < job->chunk_count)
-        job->run(job, chunk);
-    return chunk < job->chunk_count;
+// The waiting thread has rank -1.
+static tt_share *own_share(tt_job *job, int rank) {
+    return &job->shares[(rank + 1) % job->share_count];
+}
+
+static bool has_chunks(tt_job *job) {
+    for (int i = 0; i < job->share_count; i++)
+        if (is_open(job->shares[i].range))
+            return true;
+    return false;
+}
+
+static bool run_from(tt_job *job, tt_share *share, bool is_own) {
+    unsigned long long range = share->range;
+    while (is_open(range)) {
+        if (atomic_compare_exchange_weak(&share->range, &range, is_own ? range + 1 : range - (1ull << 32))) {
+            job->run(job, is_own ? (uint32_t)range : (range >> 32) - 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool run_own_chunk(tt_job *job, int rank) {
+    return run_from(job, own_share(job, rank), true);
+}
+
+static bool run_any_chunk(tt_job *job, int rank) {
+    for (int i = 0; i < job->share_count; i++)
+        if (run_from(job, own_share(job, rank + i), i == 0))
+            return true;
+    return false;
 }
 
 static void trim_scratch(void) {
@@ -72,12 +99,15 @@ static void trim_scratch(void) {
         tt_scratch_trim(scratch, TT_KEPT_SCRATCH);
 }
 
-// The oldest that this worker may join.
+// The oldest in which this worker's own share is unfinished, or else the oldest that it can help with.
 static tt_job *find_job(int rank) {
-    tt_job *job = pool.first;
-    while (job && !(rank < job->worker_count && has_chunks(job)))
-        job = job->next;
-    return job;
+    for (tt_job *job = pool.first; job; job = job->next)
+        if (rank < job->worker_count && is_open(own_share(job, rank)->range))
+            return job;
+    for (tt_job *job = pool.first; job; job = job->next)
+        if (rank < job->worker_count && has_chunks(job))
+            return job;
+    return NULL;
 }
 
 // Each woken worker wakes the next, so whoever submits pays for one at most.
@@ -120,11 +150,13 @@ static void *work(void *argument) {
     for (;;) {
         tt_job *job = await_job(rank);
         job->visitors++;
-        if (job->next || job->next_chunk + 1 < job->chunk_count)
+        unsigned seen = pool.submissions;
+        bool is_helping = !is_open(own_share(job, rank)->range);
+        if (job->next || job->chunk_count > 1)
             unlock_and_wake(job);
         else
             unlock();
-        while (run_chunk(job))
+        while (is_helping ? run_any_chunk(job, rank) && pool.submissions == seen : run_own_chunk(job, rank))
             continue;
         trim_scratch();
         lock();
@@ -169,7 +201,12 @@ unsigned tt_queue_generation(void) {
 }
 
 void tt_queue_submit(tt_job *job) {
-    atomic_init(&job->next_chunk, 0);
+    job->share_count = TT_MIN(job->worker_count + 1, TT_MAX_SHARES);
+    for (int i = 0; i < job->share_count; i++) {
+        uint64_t first = job->chunk_count * i / job->share_count;
+        uint64_t end = job->chunk_count * (i + 1) / job->share_count;
+        atomic_init(&job->shares[i].range, first | end << 32);
+    }
     atomic_init(&job->visitors, 0);
     job->generation = pool.generation;
     job->next = NULL;
@@ -210,10 +247,10 @@ static void retire(tt_job *job) {
 
 bool tt_queue_wait(tt_job *job, tt_job *following) {
     int64_t deadline = job->chunk_count > 1 ? now() + TT_SIGNAL_TIME : 0;
-    while (run_chunk(job))
-        if (has_chunks(job) && now() > deadline)
+    while (run_any_chunk(job, -1))
+        if (deadline && now() > deadline && has_chunks(job))
             return false;
-    while (following && job->visitors && run_chunk(following))
+    while (following && job->visitors && run_any_chunk(following, -1))
         continue;
     trim_scratch();
     retire(job);
@@ -221,6 +258,7 @@ bool tt_queue_wait(tt_job *job, tt_job *following) {
 }
 
 void tt_queue_cancel(tt_job *job) {
-    atomic_store(&job->next_chunk, job->chunk_count);
+    for (int i = 0; i < job->share_count; i++)
+        job->shares[i].range = 0;
     retire(job);
 }

@@ -8,15 +8,26 @@
 
 #define TT_MAX_THREADS 256
 
+#define TT_MAX_SHARES 16
+
+// A thread takes the chunks of its own share from the front, and then those of others from the back.
+// So the same part of a reused buffer keeps going to the same core, whose cache may still own it.
+typedef struct {
+    char padding[56];    // keeps claims off other threads' cache lines
+    atomic_ullong range; // the first unclaimed chunk, and in the high half the end
+} tt_share;
+
 typedef struct tt_job tt_job;
 
 struct tt_job {
     void (*run)(tt_job *job, int64_t chunk);
-    int64_t chunk_count;
-    int worker_count; // how many of the pool's workers may take part, beside the waiting thread
+    int64_t chunk_count; // below 2^32
+    int worker_count;    // how many of the pool's workers may take part, beside the waiting thread
 
     // The queue's own.
-    atomic_llong next_chunk;
+    int share_count;
+    tt_share shares[TT_MAX_SHARES];
+    char padding[56];
     atomic_int visitors; // workers inside the job
     bool is_queued;
     unsigned generation;

@@ -7,6 +7,7 @@
 #include <setjmp.h>
 
 #include "kernels/kernels.h"
+#include "pipeline/random.h"
 #include "pipeline/scratch.h"
 
 typedef enum {
@@ -68,6 +69,7 @@ typedef struct {
     uint64_t seed;
     uint32_t epoch;
     int64_t position;
+    tt_stock *stock;         // or null
     const double *matrices;  // one 2 x 3 for each position, or null
     const uint8_t *original; // the packed sample, if it had to be converted to floats
     tt_dtype original_dtype;

@@ -17,7 +17,7 @@ tt_step_function *tt_find_step(const char *name) {
 
 void tt_run_step(tt_sample *sample, const tt_step *step) {
     tt_call call = {sample, step, 0,
-                    tt_random_at(sample->seed, sample->epoch, sample->position, step->stream)};
+                    tt_random_at(sample->seed, sample->epoch, sample->position, step->stream, sample->stock)};
     if (step->probability >= 1 || tt_random_unit(tt_generator(&call)) < step->probability)
         step->run(&call);
 }

@@ -1,5 +1,11 @@
-// A Feistel network over pairs of digits, which shuffles an epoch without storing its order.
+// Random blocks, and a Feistel network over pairs of digits that shuffles an epoch without storing its order.
 #pragma once
+
+#include "philox.h"
+
+static void tt_philox_kernel(uint32_t words[4 * TT_MAX_LANES], uint64_t seed) {
+    tt_philox(words, TT_MAX_LANES, seed);
+}
 
 // Adds a keyed function of `other` to `digit`, modulo `size`, which is at most 2^24.
 TT_INLINE tt_u32 tt_feistel_round(tt_u32 digit, tt_u32 other, uint32_t key, uint32_t size) {
