@@ -21,16 +21,24 @@ typedef struct {
 
 // Exact at quarter turns, and the same bits with every C library. The series are good to 1e-11.
 TT_INLINE tt_direction direction(double degrees) {
-    int64_t quarters = (int64_t)(degrees * (1.0 / 90) + copysign(0.5, degrees));
-    double angle = (degrees - 90 * quarters) * (M_PI / 180);
+    // Small angles skip the reduction, and with it most of the wait.
+    int64_t quarters = 0;
+    if (fabs(degrees) > 45) {
+        quarters = (int64_t)(degrees / 90 + copysign(0.5, degrees));
+        degrees -= 90 * quarters;
+    }
+    double angle = degrees * (M_PI / 180);
     double square = angle * angle;
-    double sine = 1 - square * (1.0 / (10 * 11));
-    double cosine = 1 - square * (1.0 / (11 * 12));
-    for (int n = 8; n > 0; n -= 2)
-        sine = 1 - square * (1.0 / (n * (n + 1))) * sine;
-    for (int n = 9; n > 0; n -= 2)
-        cosine = 1 - square * (1.0 / (n * (n + 1))) * cosine;
+    double fourth = square * square;
+    // In pairs of terms, which do not wait for each other.
+    double sine = (1 - square * (1.0 / 6)) + fourth * ((1.0 / 120 - square * (1.0 / 5040)) +
+                                                       fourth * (1.0 / 362880 - square * (1.0 / 39916800)));
+    double cosine = (1 - square * (1.0 / 2)) +
+                    fourth * ((1.0 / 24 - square * (1.0 / 720)) +
+                              fourth * (1.0 / 40320 - square * (1.0 / 3628800) + fourth * (1.0 / 479001600)));
     sine *= angle;
+    if (quarters == 0)
+        return (tt_direction){sine, cosine};
     double turned[4] = {sine, cosine, -sine, -cosine};
     return (tt_direction){turned[quarters & 3], turned[(quarters + 1) & 3]};
 }
