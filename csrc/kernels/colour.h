@@ -5,9 +5,14 @@
 #define TT_MAP_PLANES(band, expression)                                                                      \
     for (int channel = 0; channel < (band)->channels; channel++) {                                           \
         float *restrict plane = tt_plane(band, channel);                                                     \
-        for (ptrdiff_t at = 0, size = tt_plane_size(band); at < size; at += TT_LANES) {                      \
-            tt_f32 values = tt_load_up_to(plane + at, size - at);                                            \
-            tt_store_up_to(plane + at, expression, size - at);                                               \
+        ptrdiff_t at = 0, size = tt_plane_size(band);                                                        \
+        _Pragma("GCC unroll 4") for (; at + TT_LANES <= size; at += TT_LANES) {                              \
+            tt_f32 values = tt_load(plane + at);                                                             \
+            tt_store(plane + at, expression);                                                                \
+        }                                                                                                    \
+        if (at < size) {                                                                                     \
+            tt_f32 values = tt_load_part(plane + at, size - at);                                             \
+            tt_store_part(plane + at, expression, size - at);                                                \
         }                                                                                                    \
     }
 
@@ -66,16 +71,27 @@ TT_INLINE tt_i32 tt_level(tt_f32 values, float amount) {
     return tt_to_i32(tt_clamp(values * amount, 0, 255));
 }
 
-TT_INLINE tt_f32 tt_entries(const float *table, tt_i32 levels) {
-    int32_t offsets[TT_LANES];
-    tt_store_u32(offsets, (tt_u32)levels << 2);
-    return tt_from_bits(tt_gather((const uint8_t *)table, offsets));
-}
-
 // `values` holds 256 entries for each channel.
 static void tt_look_up_kernel(const tt_band *band, const tt_effect *effect) {
-    tt_effect local = *effect;
-    TT_MAP_PLANES(band, tt_entries(local.values + 256 * channel, tt_level(values, local.amount)))
+    enum {
+        block = 256
+    };
+    ptrdiff_t size = tt_plane_size(band);
+    float amount = effect->amount;
+    for (int channel = 0; channel < band->channels; channel++) {
+        const uint8_t *table = (const uint8_t *)(effect->values + 256 * channel);
+        float *plane = tt_plane(band, channel);
+        // Two passes, since loads of single offsets wait long for the vector store just before them.
+        for (ptrdiff_t start = 0; start < size; start += block) {
+            ptrdiff_t count = TT_MIN(block, size - start);
+            int32_t offsets[block];
+            for (ptrdiff_t i = 0; i < count; i += TT_LANES)
+                tt_store_u32(offsets + i,
+                             (tt_u32)tt_level(tt_load_up_to(plane + start + i, count - i), amount) << 2);
+            for (ptrdiff_t i = 0; i < count; i += TT_LANES)
+                tt_store_up_to(plane + start + i, tt_from_bits(tt_gather(table, offsets + i)), count - i);
+        }
+    }
 }
 
 TT_INLINE void tt_map_colours(tt_band band, tt_effect effect, void (*change)(tt_f32[3], const tt_effect *)) {

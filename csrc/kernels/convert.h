@@ -152,6 +152,7 @@ TT_INLINE void tt_interleave_few(int channels, tt_band band, float *target) {
             planes[i] = tt_load(tt_plane(&band, TT_MIN(i, channels - 1)) + at);
         for (int i = 0; i < channels; i++) {
             ptrdiff_t place = at * channels + i * TT_LANES;
+            __builtin_prefetch(target + place + TT_RESULTS_AHEAD, 0, 2);
             if (place < size * channels)
                 tt_store_up_to(target + place, tt_permute4(planes, index[i]), size * channels - place);
         }

@@ -61,6 +61,8 @@ typedef struct {
     const tt_column_picker *plan;
     tt_column_picker straight;
     float gain[3], bias[3];
+    ptrdiff_t source_ahead;
+    bool is_far;
 } tt_row_copier;
 
 typedef enum {
@@ -74,6 +76,12 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, int channels, 
     tt_column_picker picker = columns == TT_PLANNED ? copier->plan[(size_t)x / TT_LANES] : copier->straight;
     if (columns != TT_PLANNED)
         row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
+    if (copier->source_ahead)
+        __builtin_prefetch(row + copier->source_ahead +
+                               (columns == TT_PLANNED ? x * copier->pixel_step * tt_itemsize(dtype) : 0),
+                           0, 2);
+    for (int i = 0; copier->is_far && i < channels; i++)
+        __builtin_prefetch(target + i * copier->plane_stride + x + TT_RESULTS_AHEAD, 0, 2);
     tt_f32 values[3];
     if (columns == TT_ADJACENT)
         values[0] = tt_load_as_float(row, dtype);
@@ -101,7 +109,9 @@ TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, co
                             copy->plan,
                             tt_plan_columns(dtype, tt_lane_numbers() * source.pixel_step),
                             {0},
-                            {0}};
+                            {0},
+                            copy->ahead,
+                            band->is_far};
     for (int i = 0; i < channels; i++) {
         copier.gain[i] = tt_gain(band->scaling, first_channel + i);
         copier.bias[i] = tt_bias(band->scaling, first_channel + i);

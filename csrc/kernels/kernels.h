@@ -43,6 +43,7 @@ typedef struct {
     ptrdiff_t plane_stride; // in floats
     int channels, top, rows, width;
     tt_scaling scaling; // applied by the producer
+    bool is_far;        // whether `data` is part of a result too large to be in the caches
 } tt_band;
 
 // Index i of the result is index start + step * i of its source; step is 1 or -1.
@@ -58,7 +59,8 @@ typedef struct {
 typedef struct {
     tt_axis rows, columns;
     bool reflect;
-    void *plan; // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
+    ptrdiff_t ahead; // how far on from each pixel to prefetch, in bytes; or 0
+    void *plan;      // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
 } tt_copy;
 
 typedef struct {

@@ -68,6 +68,7 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     sample.scratch = tt_thread_scratch();
     sample.seed = batch->order->seed;
     sample.epoch = batch->order->epoch;
+    sample.is_far = batch->span.size * batch->fields[0].result_size > TT_CACHED_BYTES;
     sample.parts = batch->parts;
     sample.part = chunk % batch->parts;
     sample.failure.index = 0;

@@ -2,8 +2,6 @@
 
 #include "pipeline/render.h"
 
-// Rows lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
-#define TT_PREFETCH_BYTES 4096
 #define TT_PREFETCH_PIECE 1024
 
 static int prefetch_distance(const tt_source *source) {
@@ -60,7 +58,7 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
     case 8:
         return copy_elements(8, source, entries, count, results);
     }
-    int distance = prefetch_distance(source);
+    int distance = source->last_offset > TT_CACHED_BYTES ? prefetch_distance(source) : count;
     for (int i = 0; i < count; i++) {
         // The copy itself soon has the hardware fetching, so the start of a row is enough.
         if (i + distance < count)

@@ -5,6 +5,9 @@
 #include "pipeline/source.h"
 #include "steps/step.h"
 
+// Arrays up to this size are likely to be in some cache when they come round again.
+#define TT_CACHED_BYTES (4 << 20)
+
 typedef struct {
     const tt_step *steps;
     int step_count;

@@ -53,9 +53,6 @@ static uint8_t *pack_axis(const tt_layout *layout, int axis, const uint8_t *sour
     }
 }
 
-void tt_layout_pack(const tt_layout *layout, const uint8_t *source, uint8_t *target) {
-    if (layout->rank == 0)
-        memcpy(target, source, layout->run);
-    else
-        pack_axis(layout, layout->rank - 1, source, target);
+void tt_layout_pack_strided(const tt_layout *layout, const uint8_t *source, uint8_t *target) {
+    pack_axis(layout, layout->rank - 1, source, target);
 }

@@ -18,5 +18,12 @@ typedef struct {
 void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,
                     ptrdiff_t itemsize);
 
+void tt_layout_pack_strided(const tt_layout *layout, const uint8_t *source, uint8_t *target);
+
 // Copies the sample in C order.
-void tt_layout_pack(const tt_layout *layout, const uint8_t *source, uint8_t *target);
+TT_INLINE void tt_layout_pack(const tt_layout *layout, const uint8_t *source, uint8_t *target) {
+    if (layout->rank == 0)
+        memcpy(target, source, layout->run);
+    else
+        tt_layout_pack_strided(layout, source, target);
+}

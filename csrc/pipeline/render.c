@@ -50,12 +50,21 @@ static void plan_prefetch(tt_sample *sample) {
     sample->upcoming_size = 0;
 }
 
+// Small images are fetched whole beforehand. In large ones, the hardware loses track of crops and flips.
+static ptrdiff_t copy_ahead(const tt_image *image) {
+    const tt_view *view = &image->view;
+    ptrdiff_t row_size = (ptrdiff_t)image->width * view->pixel_step * tt_itemsize(view->dtype);
+    if (row_size * image->height <= TT_PREFETCH_BYTES || image->height == 1)
+        return 0;
+    return (TT_PREFETCH_BYTES / row_size + 1) * image->rows.step * view->row_stride;
+}
+
 static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
     tt_image *image = &sample->image;
     const tt_view *view = &image->view;
     switch (image->producer) {
     case TT_COPY:
-        plan->copy = (tt_copy){image->rows, image->columns, image->reflect, NULL};
+        plan->copy = (tt_copy){image->rows, image->columns, image->reflect, copy_ahead(image), NULL};
         if (image->columns.step < 0 || image->columns.start < 0 ||
             image->columns.start + image->width > view->width) {
             plan->copy.plan = tt_reserve(sample, TT_SLOT_PLAN, tt_copy_plan_size(image->width));
@@ -131,6 +140,7 @@ void tt_render(tt_sample *sample, tt_target target) {
     bool is_in_place = target.data && target.dtype == TT_FLOAT && !target.channels_last;
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
+        band.is_far = sample->is_far;
     } else {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));

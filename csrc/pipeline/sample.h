@@ -10,6 +10,9 @@
 #include "pipeline/random.h"
 #include "pipeline/scratch.h"
 
+// Rows lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
+#define TT_PREFETCH_BYTES 4096
+
 typedef enum {
     TT_OK,
     TT_NO_MEMORY,
@@ -75,6 +78,7 @@ typedef struct {
     tt_dtype original_dtype;
     const float *partner;    // the planar image to mix with, or null
     int part, parts;         // which share of the result this thread makes
+    bool is_far;             // whether the batch is too large to stay in the caches
     bool is_particular;      // whether the description depends on this sample's draws or pixels
     const uint8_t *upcoming; // bytes of the next sample, to fetch while this one is rendered
     ptrdiff_t upcoming_size;
