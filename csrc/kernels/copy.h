@@ -61,8 +61,7 @@ typedef struct {
     const tt_column_picker *plan;
     tt_column_picker straight;
     float gain[3], bias[3];
-    ptrdiff_t source_ahead;
-    bool is_far;
+    ptrdiff_t source_ahead, target_ahead;
 } tt_row_copier;
 
 typedef enum {
@@ -71,17 +70,18 @@ typedef enum {
     TT_PLANNED,
 } tt_columns;
 
-TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, int channels, const tt_row_copier *copier,
-                              const uint8_t *row, float *target, ptrdiff_t x, ptrdiff_t remaining) {
+TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
+                              const tt_row_copier *copier, const uint8_t *row, float *target, ptrdiff_t x,
+                              ptrdiff_t remaining) {
     tt_column_picker picker = columns == TT_PLANNED ? copier->plan[(size_t)x / TT_LANES] : copier->straight;
     if (columns != TT_PLANNED)
         row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
-    if (copier->source_ahead)
+    if (fetches)
         __builtin_prefetch(row + copier->source_ahead +
                                (columns == TT_PLANNED ? x * copier->pixel_step * tt_itemsize(dtype) : 0),
                            0, 2);
-    for (int i = 0; copier->is_far && i < channels; i++)
-        __builtin_prefetch(target + i * copier->plane_stride + x + TT_RESULTS_AHEAD, 0, 2);
+    for (int i = 0; fetches && i < channels; i++)
+        __builtin_prefetch(target + i * copier->plane_stride + x + copier->target_ahead, 0, 2);
     tt_f32 values[3];
     if (columns == TT_ADJACENT)
         values[0] = tt_load_as_float(row, dtype);
@@ -92,9 +92,10 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, int channels, 
                        tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining);
 }
 
-// The first three parameters are constants.
-TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, const tt_view *view,
-                            const tt_copy *copy, const tt_band *band, int first_channel) {
+// The first four parameters are constants.
+TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
+                            const tt_view *view, const tt_copy *copy, const tt_band *band,
+                            int first_channel) {
     ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(dtype);
     tt_view source = *view;
     int row = copy->rows.start + copy->rows.step * band->top;
@@ -111,7 +112,7 @@ TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, co
                             {0},
                             {0},
                             copy->ahead,
-                            band->is_far};
+                            band->is_far ? TT_RESULTS_AHEAD : 0};
     for (int i = 0; i < channels; i++) {
         copier.gain[i] = tt_gain(band->scaling, first_channel + i);
         copier.bias[i] = tt_bias(band->scaling, first_channel + i);
@@ -128,27 +129,42 @@ TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, int channels, co
                 source.row_stride;
         ptrdiff_t x = 0;
         for (; x + TT_LANES <= copier.count; x += TT_LANES)
-            tt_copy_vector(dtype, columns, channels, &copier, pixels, target, x, TT_LANES);
+            tt_copy_vector(dtype, columns, fetches, channels, &copier, pixels, target, x, TT_LANES);
         if (x < copier.count)
-            tt_copy_vector(dtype, columns, channels, &copier, pixels, target, x, copier.count - x);
+            tt_copy_vector(dtype, columns, fetches, channels, &copier, pixels, target, x, copier.count - x);
     }
 }
 
 // Packed channels go three at a time, which shares the loads.
-TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, const tt_view *view, const tt_copy *copy,
-                                const tt_band *band) {
+TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, bool fetches, const tt_view *view,
+                                const tt_copy *copy, const tt_band *band) {
     int channel = 0;
     for (; columns != TT_ADJACENT && tt_is_packed(view) && channel + 3 <= band->channels; channel += 3)
-        tt_copy_rows(dtype, columns, 3, view, copy, band, channel);
+        tt_copy_rows(dtype, columns, fetches, 3, view, copy, band, channel);
     for (; channel < band->channels; channel++)
-        tt_copy_rows(dtype, columns, 1, view, copy, band, channel);
+        tt_copy_rows(dtype, columns, fetches, 1, view, copy, band, channel);
 }
 
+// Each form is a function of its own, so that it has all of the registers.
+#define TT_COPY_FORM(name, columns, fetches)                                                                 \
+    __attribute__((noinline)) static void name(const tt_view *view, const tt_copy *copy,                     \
+                                               const tt_band *band) {                                        \
+        TT_FOR_DTYPE(view->dtype, tt_copy_channels, columns, fetches, view, copy, band);                     \
+    }
+
+TT_COPY_FORM(tt_copy_adjacent, TT_ADJACENT, false)
+TT_COPY_FORM(tt_copy_straight, TT_STRAIGHT, false)
+TT_COPY_FORM(tt_copy_planned, TT_PLANNED, false)
+TT_COPY_FORM(tt_fetch_adjacent, TT_ADJACENT, true)
+TT_COPY_FORM(tt_fetch_straight, TT_STRAIGHT, true)
+TT_COPY_FORM(tt_fetch_planned, TT_PLANNED, true)
+
 static void tt_copy_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
+    bool fetches = copy->ahead || band->is_far;
     if (copy->plan)
-        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_PLANNED, view, copy, band);
+        (fetches ? tt_fetch_planned : tt_copy_planned)(view, copy, band);
     else if (view->pixel_step == 1)
-        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_ADJACENT, view, copy, band);
+        (fetches ? tt_fetch_adjacent : tt_copy_adjacent)(view, copy, band);
     else
-        TT_FOR_DTYPE(view->dtype, tt_copy_channels, TT_STRAIGHT, view, copy, band);
+        (fetches ? tt_fetch_straight : tt_copy_straight)(view, copy, band);
 }

@@ -6,7 +6,7 @@
 #include "steps/step.h"
 
 // Arrays up to this size are likely to be in some cache when they come round again.
-#define TT_CACHED_BYTES (4 << 20)
+#define TT_CACHED_BYTES (8 << 20)
 
 typedef struct {
     const tt_step *steps;

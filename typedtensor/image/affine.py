@@ -1,7 +1,7 @@
 """Affine maps that are described without knowing the image's size."""
 
 import math
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,21 +10,30 @@ from typedtensor.core.errors import ShapeError
 from typedtensor.image.arguments import Size, size_pair
 
 
+# A float, or an array with one for each image. Single numbers stay floats, which is ten times as fast.
+_Entry: TypeAlias = Any
+# The two rows of a matrix from source to output.
+_Entries: TypeAlias = tuple[_Entry, _Entry, _Entry, _Entry, _Entry, _Entry]
+
+
 class _Part(NamedTuple):
-    # (3, 3) or (N, 3, 3), from source to output, with the origin at the centre of each.
-    matrix: NDArray[np.float64]
+    # With the origin at the centres of the source and the output.
+    entries: _Entries
     # None for pixels; otherwise the coordinates run from -1 to 1, and this is their `align_corners`.
     align_corners: bool | None = None
 
-    def in_pixels(self, source: tuple[int, int], output: tuple[int, int]) -> NDArray[np.float64]:
+    def in_pixels(self, source: tuple[int, int], output: tuple[int, int]) -> _Entries:
         if self.align_corners is None:
-            return self.matrix
-        return self.matrix * self._half_sides(output)[:, None] / self._half_sides(source)
-
-    def _half_sides(self, size: tuple[int, int]) -> NDArray[np.float64]:
+            return self.entries
         # With aligned corners a single pixel has no extent, and any small one gives the same picture.
-        height, width = (max(side - bool(self.align_corners), 1e-6) for side in size)
-        return np.array([width / 2, height / 2, 1])
+        height, width, new_height, new_width = (
+            max(side - self.align_corners, 1e-6) for side in source + output
+        )
+        normalizing, stretching = (
+            (2 / width, 0, 0, 0, 2 / height, 0),
+            (new_width / 2, 0, 0, 0, new_height / 2, 0),
+        )
+        return _chain(_chain(normalizing, self.entries), stretching)
 
 
 @final
@@ -64,7 +73,7 @@ class Affine:
         slopes = []
         for degrees in _per_image("shear", x, y):
             sine, cosine = _sine_and_cosine(degrees)
-            if not cosine.all():
+            if not np.all(cosine):
                 raise ValueError(f"Affine.shear: {degrees} degrees would flatten the picture")
             slopes.append(sine / cosine)
         return _from_entries(1, -slopes[0], 0, -slopes[1], 1 + slopes[0] * slopes[1], 0)
@@ -77,15 +86,19 @@ class Affine:
             raise ShapeError(f"Affine.from_normalized: theta is {rows.shape}, expected (2, 3) or (N, 2, 3)")
         square = np.concatenate([rows, np.broadcast_to([0.0, 0, 1], (*rows.shape[:-2], 1, 3))], axis=-2)
         try:
-            return _from_parts(_Part(np.linalg.inv(square).astype(np.float64), bool(align_corners)))
+            inverse = np.linalg.inv(square)[..., :2, :]
         except np.linalg.LinAlgError:
             raise ValueError("Affine.from_normalized: theta is singular, so it has no inverse") from None
+        xx, xy, x, yx, yy, y = inverse.reshape(*rows.shape[:-2], 6).T
+        return _from_parts(_Part((xx, xy, x, yx, yy, y), bool(align_corners)))
 
     def then(self, other: "Affine") -> "Affine":
         """This map followed by `other`, in one resampling."""
         if not isinstance(other, Affine):
             raise TypeError(f"Affine.then: got {type(other).__name__}, expected an Affine")
-        counts = {len(part.matrix) for part in self._parts + other._parts if part.matrix.ndim == 3}
+        counts = {
+            len(entry) for part in self._parts + other._parts for entry in part.entries if _is_array(entry)
+        }
         if len(counts - {1}) > 1:
             raise ShapeError(f"Affine.then: the maps are for batches of different sizes, {sorted(counts)}")
         return _from_parts(*self._parts, *other._parts)
@@ -97,14 +110,36 @@ class Affine:
         """
         source = size_pair("Affine.matrix", size)
         output = source if output_size is None else size_pair("Affine.matrix", output_size)
-        total = np.array([[1, 0, (1 - source[1]) / 2], [0, 1, (1 - source[0]) / 2], [0, 0, 1]])
+        total: _Entries = 1, 0, (1 - source[1]) / 2, 0, 1, (1 - source[0]) / 2
         for number, part in enumerate(self._parts, 1):
-            total = part.in_pixels(source, output if number == len(self._parts) else source) @ total
-        total[..., :2, 2] += (output[1] - 1) / 2, (output[0] - 1) / 2
-        return total[..., :2, :]
+            total = _chain(total, part.in_pixels(source, output if number == len(self._parts) else source))
+        return _as_matrix(_chain(total, (1, 0, (output[1] - 1) / 2, 0, 1, (output[0] - 1) / 2)))
 
     def __repr__(self) -> str:
-        return f"Affine({', then '.join(str(part.matrix[..., :2, :].tolist()) for part in self._parts)})"
+        return f"Affine({', then '.join(str(_as_matrix(part.entries).tolist()) for part in self._parts)})"
+
+
+def _is_array(entry: _Entry) -> bool:
+    return type(entry) is np.ndarray
+
+
+def _chain(first: _Entries, second: _Entries) -> _Entries:
+    xx, xy, x, yx, yy, y = first
+    a, b, c, d, e, f = second
+    return (
+        a * xx + b * yx,
+        a * xy + b * yy,
+        a * x + b * y + c,
+        d * xx + e * yx,
+        d * xy + e * yy,
+        d * x + e * y + f,
+    )
+
+
+def _as_matrix(entries: _Entries) -> NDArray[np.float64]:
+    if not any(map(_is_array, entries)):
+        return np.array(entries, np.float64).reshape(2, 3)
+    return np.stack(np.broadcast_arrays(*entries), axis=-1, dtype=np.float64).reshape(-1, 2, 3)
 
 
 def _from_parts(*parts: _Part) -> Affine:
@@ -122,22 +157,23 @@ def _finite(owner: str, values: ArrayLike) -> NDArray[np.float64]:
     return array.astype(np.float64)
 
 
-def _per_image(owner: str, *settings: ArrayLike) -> list[NDArray[np.float64]]:
+def _per_image(owner: str, *settings: ArrayLike) -> list[_Entry]:
+    if all(type(setting) in (int, float) and abs(setting) < 1e300 for setting in settings):  # type: ignore[arg-type]
+        return list(settings)
     arrays = [_finite(owner, setting) for setting in settings]
     if max(array.ndim for array in arrays) > 1 or len({array.size for array in arrays} - {1}) > 1:
         shapes = " and ".join(str(array.shape) for array in arrays)
         raise ShapeError(f"Affine.{owner}: got shapes {shapes}, expected a number or one for each image")
-    return arrays
+    return [array if array.ndim else float(array) for array in arrays]
 
 
-def _from_entries(*entries: ArrayLike) -> Affine:
-    columns = np.broadcast_arrays(*entries, 0.0, 0.0, 1.0)
-    return _from_parts(_Part(np.stack(columns, axis=-1).reshape(*columns[0].shape, 3, 3)))
+def _from_entries(*entries: *_Entries) -> Affine:
+    return _from_parts(_Part(entries))
 
 
-def _sine_and_cosine(degrees: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _sine_and_cosine(degrees: _Entry) -> tuple[_Entry, _Entry]:
     """Exact at quarter turns."""
+    library: Any = np if _is_array(degrees) else math
     angle = degrees % 360
-    sine, cosine = np.sin(angle * (math.pi / 180)), np.cos(angle * (math.pi / 180))
-    is_quarter = angle % 90 == 0
-    return np.where(is_quarter, np.rint(sine), sine), np.where(is_quarter, np.rint(cosine), cosine)
+    radians = library.radians(angle)
+    return library.sin(radians) * (angle % 180 != 0), library.cos(radians) * (angle % 180 != 90)

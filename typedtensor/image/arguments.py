@@ -30,7 +30,7 @@ def whole_number(owner: str, name: str, value: Any, low: int, high: int) -> int:
 
 def size_pair(owner: str, size: Size, name: str = "size") -> tuple[int, int]:
     """(height, width), from that or from the side of a square."""
-    sides = tuple(size) if isinstance(size, Sequence) or np.ndim(size) else (size, size)  # type: ignore[arg-type]
+    sides: Any = size if isinstance(size, tuple) or np.ndim(size) else (size, size)
     if len(sides) != 2:
         raise ShapeError(f"{owner}: {name} is {size!r}, expected a side or (height, width)")
     return whole_number(owner, name, sides[0], 1, MAX_SIDE), whole_number(owner, name, sides[1], 1, MAX_SIDE)
