@@ -104,9 +104,8 @@ def _read_rows(file: File, options: Options) -> tuple[Layout, _Rows]:
         layout = find_layout(first, options, file)
         first = first.split("\n", layout.preamble)[-1]
         for rows in _parse_on_threads(chain([first], blocks), layout, file):
-            pixels += (
-                rows.pixels.tobytes()
-            )  # grows in place, where joining at the end would double the memory
+            # It grows in place, where joining at the end would double the memory.
+            pixels += rows.pixels.tobytes()
             labels += rows.labels
             numbers += rows.numbers
             bar.update(len(rows.pixels))
@@ -174,12 +173,12 @@ def _parse_clean(block: str, numbers: range, layout: Layout) -> _Rows | None:
             arrow_csv.ParseOptions(delimiter=layout.delimiter),
             arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
         )
-    except arrow.ArrowInvalid:
+        if len(table) != len(numbers):
+            return None
+        # One call for all columns, which also refuses empty cells.
+        values = table.select(range(len(pixels))).combine_chunks().to_batches()[0].to_tensor().to_numpy()
+    except (arrow.ArrowInvalid, arrow.ArrowTypeError):
         return None
-    columns = table.columns[: len(pixels)]
-    if len(table) != len(numbers) or any(column.null_count for column in columns):
-        return None
-    values = np.stack([column.to_numpy() for column in columns]).T
     if not layout.whole_numbers and tables.first_bad_pixel(values):
         return None
     labels = [] if label is None else [cell.strip() for cell in table[str(label)].to_pylist()]
