@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from typedtensor.core.extras import require
-from typedtensor.data.arguments import whole
+from typedtensor.image.arguments import whole
 
 Shard = tuple[int, int] | Literal["auto", False] | None
 
@@ -66,13 +66,11 @@ def gather(job: Job, numbers: list[int]) -> list[list[int]]:
         everyone = require("jax.experimental.multihost_utils", "sharding").process_allgather(mine)
     else:
         torch = require("torch", "sharding")
-        # NCCL would need to know this rank's GPU, which the caller may not have chosen yet.
-        group = (
-            None if "gloo" in torch.distributed.get_backend() else torch.distributed.new_group(backend="gloo")
-        )
+        # A group of our own. NCCL would need this rank's GPU, which may not be chosen yet; and the threads
+        # of a lasting gloo group free tensors late, which aborts the process if Python is exiting by then.
+        group = torch.distributed.new_group(backend="gloo")
         everyone = np.empty((job.world, mine.size), np.uint8)
         torch.distributed.all_gather(list(torch.from_numpy(everyone)), torch.from_numpy(mine), group)
-        if group is not None:
-            torch.distributed.destroy_process_group(group)
+        torch.distributed.destroy_process_group(group)
     gathered: list[list[int]] = np.ascontiguousarray(everyone).view("<u8").tolist()
     return gathered
