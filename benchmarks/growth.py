@@ -47,7 +47,7 @@ def growth(count: int, side: int) -> None:
     rate = 256 * batches_per_second(epoch, seconds=1)
     extra = private_megabytes() - before
     print(
-        f"{count:>11,} images of {side} x {side}: {1e9 / rate:5.1f} ns each, {extra:+.1f} MiB beyond the source"
+        f"{count:>11,} images of side {side}: {1e9 / rate:5.1f} ns each, {extra:+.1f} MiB beyond the source"
     )
 
 

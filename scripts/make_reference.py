@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -36,20 +37,20 @@ def signature(value: Any) -> str:
     return str(inspect.Signature(bare))
 
 
-def entry(name: str, value: Any, level: str = "###") -> Iterator[str]:
+def entry(name: str, value: Any, indent: str = "") -> Iterator[str]:
     if inspect.ismodule(value):
         for member, function in vars(value).items():
             if inspect.isfunction(function) and function.__module__ == value.__name__ and member[0] != "_":
                 yield from entry(f"{name}.{member}", function)
         return
-    yield f"{level} `{name}{signature(value)}`"
     is_own = getattr(value, "__doc__", None) != type(value).__doc__
-    if is_own and (text := inspect.getdoc(value)):
-        yield re.sub(r"^(Args|Raises):\n((?: {4}.*\n?)+)", lambda match: listed(match[2]), text, flags=re.M)
+    text = (inspect.getdoc(value) or "") if is_own else ""
+    text = re.sub(r"^(Args|Raises):\n((?: {4}.*\n?)+)", lambda match: listed(match[2]), text, flags=re.M)
+    yield textwrap.indent(f"- **`{name}{signature(value)}`** {text}".rstrip().replace("\n", "\n  "), indent)
     if name.removeprefix("tt.") in WITH_METHODS:
         for member in dir(value):
             if member[0] != "_" and not hasattr(tuple, member):
-                yield from entry(f"{value.__name__}.{member}", getattr(value, member), "####")
+                yield from entry(f"{value.__name__}.{member}", getattr(value, member), "  ")
 
 
 def listed(block: str) -> str:
@@ -57,13 +58,13 @@ def listed(block: str) -> str:
 
 
 def render() -> str:
-    parts = ["# API reference", "`scripts/make_reference.py` writes this page from the docstrings."]
+    parts = ["# API reference", "", "`scripts/make_reference.py` writes this page from the docstrings."]
     for title, module in SECTIONS.items():
-        parts.append(f"## {title}")
+        parts += ["", f"## {title}", ""]
         prefix = "tt.datasets" if module is tt.datasets else "tt"
         for name in module.__all__:
             parts += entry(f"{prefix}.{name}", getattr(module, name))
-    return "\n\n".join(parts) + "\n"
+    return re.sub(r" +\n", "\n", "\n".join(parts) + "\n")
 
 
 if __name__ == "__main__":

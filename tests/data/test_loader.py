@@ -105,7 +105,7 @@ def test_an_epoch_of_any_length_starts_in_constant_memory():
     ("options", "message"),
     [
         ({"size": 0}, "at least 1"),
-        ({"size": 2.0}, "integer"),
+        ({"size": 2.0}, "whole number"),
         ({"seed": -1}, "seed"),
         ({"threads": 0}, "threads"),
         ({"drop_last": True, "pad_last": True}, "not both"),

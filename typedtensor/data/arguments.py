@@ -7,24 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from typedtensor.core import DTypeError, ShapeError, Tensor, asarray
+from typedtensor.image.arguments import whole
 
 Array = NDArray[Any]
 Indices = NDArray[np.int64]
 
 MAX_SEED = 2**64 - 1
 MAX_EPOCH = 2**32 - 1
-
-
-def whole(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
-    """`value` as an int from `low` to `high`."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    number = operator.index(value)
-    if number < low:
-        raise ValueError(f"{name} must be at least {low}, not {number}")
-    if number > high:
-        raise ValueError(f"{name} must be at most {high}, not {number}")
-    return number
 
 
 def checked_seed(seed: Any) -> int:

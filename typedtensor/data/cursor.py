@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from typedtensor.data.arguments import MAX_EPOCH, checked_seed, whole
+from typedtensor.data.arguments import MAX_EPOCH, checked_seed
 from typedtensor.data.orderings import Ordering
 from typedtensor.data.plan import Plan
+from typedtensor.image.arguments import whole
 
 _STATE_VERSION = 1
 

@@ -12,7 +12,7 @@ from typedtensor.core import BatchSize, DType, Float, Tensor
 from typedtensor.core.dtypes import to_numpy
 from typedtensor.core.tensor import wrap
 from typedtensor.data import layouts, splitting, whole_set
-from typedtensor.data.arguments import as_indices, as_rows, position_in, whole
+from typedtensor.data.arguments import as_indices, as_rows, position_in
 from typedtensor.data.batch import Batch, make_batch
 from typedtensor.data.chain import BatchFunction, Chain, keeps_masks
 from typedtensor.data.feed import Feed
@@ -20,7 +20,7 @@ from typedtensor.data.loader import Loader
 from typedtensor.data.orderings import Sampler
 from typedtensor.data.ranks import Shard
 from typedtensor.data.sources import ArraySource, Source
-from typedtensor.image.arguments import Padding, PerChannel, Size
+from typedtensor.image.arguments import Padding, PerChannel, Size, whole
 from typedtensor.transforms import Transform, labels, shaping, values
 from typedtensor.transforms.steps import Steps
 
@@ -117,11 +117,9 @@ class Dataset(Generic[X, Y]):
         """Images in any layout, without a copy. Samples are (C, H, W)."""
         array = as_rows(images, "images")
         name = layouts.infer_layout(array.shape) if layout is None else layouts.checked_layout(layout)
-        dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
-        dataset._start(
+        return from_source(
             partial(ArraySource, layouts.planar(array, name), targets, masks, is_image=True), **facts
         )
-        return dataset
 
     @staticmethod
     def from_items(
@@ -138,9 +136,7 @@ class Dataset(Generic[X, Y]):
         """
         from typedtensor.data.items import ItemSource
 
-        dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
-        dataset._start(partial(ItemSource, source, layout, masks), **facts)
-        return dataset
+        return from_source(partial(ItemSource, source, layout, masks), **facts)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a Dataset is immutable; cannot set {name!r}")
@@ -449,3 +445,12 @@ class Dataset(Generic[X, Y]):
         return (
             f"Dataset({len(self)} samples of {kinds}{', then map_batches' if self.feed.chain.stages else ''})"
         )
+
+
+def from_source(
+    make_source: Callable[[int | None, float | None], Source], **facts: Unpack[Facts]
+) -> Dataset[AnyTensor, Any]:
+    """A dataset over any kind of source, which is made from `mask_fill` and `max_value`."""
+    dataset: Dataset[AnyTensor, Any] = object.__new__(Dataset)
+    dataset._start(make_source, **facts)
+    return dataset

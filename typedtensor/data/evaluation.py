@@ -9,12 +9,13 @@ import numpy as np
 from typedtensor.core import ShapeError
 from typedtensor.core.extras import require
 from typedtensor.data import ranks
-from typedtensor.data.arguments import Array, as_array, whole
+from typedtensor.data.arguments import Array, as_array
 from typedtensor.data.cuda import CudaForm
 from typedtensor.data.forms import TorchForm
 from typedtensor.data.loader import Loader
 from typedtensor.data.plan import Plan, spans_of
 from typedtensor.data.sources import Pass
+from typedtensor.image.arguments import whole
 
 X = TypeVar("X")
 

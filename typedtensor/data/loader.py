@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from typedtensor.core.extras import require
 from typedtensor.data import ranks
-from typedtensor.data.arguments import MAX_EPOCH, Array, checked_seed, position_in, whole
+from typedtensor.data.arguments import MAX_EPOCH, Array, checked_seed, position_in
 from typedtensor.data.batch import Batch, make_batch
 from typedtensor.data.cuda import CudaForm
 from typedtensor.data.cursor import Cursor, Progress
@@ -20,6 +20,7 @@ from typedtensor.data.iterator import BatchIterator, Open
 from typedtensor.data.orderings import Sampler, choose_ordering
 from typedtensor.data.plan import Batching, Plan, spans_of
 from typedtensor.data.sources import Pass
+from typedtensor.image.arguments import whole
 
 if TYPE_CHECKING:
     from typedtensor.data.dataset import Dataset

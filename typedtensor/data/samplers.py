@@ -6,7 +6,8 @@ import numpy as np
 
 from typedtensor._native.engine import uniform
 from typedtensor.core import ShapeError
-from typedtensor.data.arguments import Array, Indices, whole
+from typedtensor.data.arguments import Array, Indices
+from typedtensor.image.arguments import whole
 
 _CHUNK = 1 << 16
 

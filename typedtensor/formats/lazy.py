@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from typedtensor.data.dataset import Dataset
+from typedtensor.data.dataset import Dataset, from_source
 from typedtensor.data.items import ItemSource
 from typedtensor.data.plan import Run
 from typedtensor.data.sources import Pass, RawBatch
@@ -48,6 +48,4 @@ class _PictureSource(ItemSource):
 def lazy_dataset(
     images: LazyImages, targets: NDArray[Any] | None, classes: tuple[str, ...] | None
 ) -> Dataset[Any, Any]:
-    dataset: Dataset[Any, Any] = object.__new__(Dataset)
-    dataset._start(partial(_PictureSource, images, targets), classes=classes)
-    return dataset
+    return from_source(partial(_PictureSource, images, targets), classes=classes)

@@ -12,13 +12,12 @@ import numpy as np
 from typedtensor.core.errors import DataError, DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor
 from typedtensor.data import storage
-from typedtensor.data.arguments import whole
 from typedtensor.data.dataset import Dataset, Layout
 from typedtensor.data.storage_manifest import is_saved
 from typedtensor.formats import splits
 from typedtensor.formats.lazy import lazy_dataset
 from typedtensor.formats.samples import NO_LABEL, Options, Samples, check_labels
-from typedtensor.image.arguments import Size, size_pair
+from typedtensor.image.arguments import Size, size_pair, whole
 
 _FOR_EVERY_FORMAT = ("split", "size", "classes")
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from typedtensor.core.errors import ShapeError
 from typedtensor.image.arguments import Size, size_pair
 
-
 # A float, or an array with one for each image. Single numbers stay floats, which is ten times as fast.
 _Entry: TypeAlias = Any
 # The two rows of a matrix from source to output.

@@ -20,12 +20,19 @@ MAX_CHANNELS = 16384
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
-def whole_number(owner: str, name: str, value: Any, low: int, high: int) -> int:
+def whole(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
+    """`value` as an int from `low` to `high`."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{owner}: {name} is {value!r}, expected a whole number")
-    if not low <= value <= high:
-        raise ValueError(f"{owner}: {name} is {value}, expected {low} to {high}")
-    return operator.index(value)
+        raise TypeError(f"{name} is {value!r}, expected a whole number")
+    number = operator.index(value)
+    if not low <= number <= high:
+        bounds = f"at least {low}" if number < low and high >= 2**31 else f"{low} to {high}"
+        raise ValueError(f"{name} is {number}, expected {bounds}")
+    return number
+
+
+def whole_number(owner: str, name: str, value: Any, low: int, high: int) -> int:
+    return whole(value, f"{owner}: {name}", low, high)
 
 
 def size_pair(owner: str, size: Size, name: str = "size") -> tuple[int, int]:
