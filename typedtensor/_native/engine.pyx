@@ -1,4 +1,4 @@
-# cython: language_level=3, auto_pickle=False
+# cython: language_level=3, auto_pickle=False, autotestdict=False
 """Runs programs of steps over arrays. It is one module, in parts, so that the C is linked once."""
 
 cimport cython

@@ -41,6 +41,7 @@ cdef void raise_failure(const tt_batch *batch) except *:
 
 @cython.final
 @cython.no_gc
+@cython.internal
 cdef class Job:
     """A batch under way. It keeps alive all that the threads touch, and stops them before it dies."""
 

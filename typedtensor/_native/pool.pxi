@@ -18,6 +18,7 @@ cdef struct Block:
 
 
 @cython.final
+@cython.internal
 cdef class Pool:
     """Keeps the blocks most recently returned, as fresh ones fault in page by page."""
 
@@ -85,6 +86,7 @@ cdef class Pool:
 
 @cython.final
 @cython.no_gc
+@cython.internal
 cdef class Lease:
     """The base of a pooled array."""
 
