@@ -1,8 +1,9 @@
-"""Lists of tensors whose shapes differ, which mypy would take for lists of `object`."""
+"""Lists and dicts of tensors whose shapes differ, which mypy would take for ones of `object`."""
 
 from collections.abc import Sequence
 
 from mypy.join import join_type_list
+from mypy.nodes import DictExpr
 from mypy.plugin import FunctionContext
 from mypy.types import Instance, TupleType, Type, get_proper_type, get_proper_types
 
@@ -58,7 +59,7 @@ def _has_object(typ: Type | None) -> bool:
 
 
 def display(writer: Writer, ctx: FunctionContext) -> Type:
-    """The type of `[...]`."""
+    """The type of `[...]` or `{...}`."""
     default = get_proper_type(ctx.default_return_type)
     expected = ctx.api.type_context[-1] if ctx.api.type_context else None
     if not isinstance(default, Instance) or not _has_object(default) or _has_object(expected):
@@ -66,5 +67,15 @@ def display(writer: Writer, ctx: FunctionContext) -> Type:
     items = get_proper_types([typ for group in ctx.arg_types for typ in group])
     if not items or any(kind.is_star() for group in ctx.arg_kinds for kind in group):
         return ctx.default_return_type
-    merged = _merge(writer, items)
-    return default.copy_modified(args=[merged]) if merged else ctx.default_return_type
+    if default.type.fullname == "builtins.dict":
+        # Entries come as (key, value), then any mappings that `**` unpacks.
+        given = [
+            node
+            for group in ctx.args
+            for node in group
+            if not (isinstance(node, DictExpr) and not node.items)
+        ]
+        entries = [item.items[1] for item in items if isinstance(item, TupleType)]
+        items = get_proper_types(entries) if len(entries) == len(given) else []
+    merged = _merge(writer, items) if items else None
+    return default.copy_modified(args=[*default.args[:-1], merged]) if merged else ctx.default_return_type

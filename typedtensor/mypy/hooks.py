@@ -53,7 +53,7 @@ class Hooks:
         fullname = pipelines.UNQUALIFIED.get(fullname, fullname)
         if rule := _RULES.get(fullname) or operations.FOREIGN.get(fullname):
             return partial(infer, fullname.rpartition(".")[2], rule, self.writer)
-        return partial(containers.display, self.writer) if fullname == "<list>" else None
+        return partial(containers.display, self.writer) if fullname in ("<list>", "<dict>") else None
 
     def signature(self, fullname: str) -> Hook:
         if fullname in _RULES:

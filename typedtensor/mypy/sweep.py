@@ -1,9 +1,9 @@
 """Making `Tensor[Float, (N, 784)]` acceptable in aliases, casts and other expressions.
 
 There mypy refuses the tuple before any hook sees it. So, as the analysis of a module begins, the tuple is
-rewritten to `Tensor._Shape[N, 784]`, which a hook does see. Likewise `[w, b]` becomes `[w, b, *()]`, which
-means the same but avoids a shortcut that calls no hook. mypy documents no way to do this; all that the plugin
-assumes about the order of mypy's passes is in this file.
+rewritten to `Tensor._Shape[N, 784]`, which a hook does see. Likewise `[w, b]` becomes `[w, b, *()]`, and a
+dict gains `**{}`, which mean the same but avoid a shortcut that calls no hook. mypy documents no way to do
+this; all that the plugin assumes about the order of mypy's passes is in this file.
 """
 
 from collections.abc import Callable, Iterator
@@ -44,8 +44,10 @@ class Sweeper:
 
     def _sweep(self, tree: MypyFile) -> None:
         if _imports_library(tree):
+            declared = {""}  # which is the name of every target that is not a name
             for statement in _statements(tree.defs):
                 _expose_list(statement)
+                _expose_dict(statement, declared)
         for node in get_subexpressions(tree):
             if (
                 isinstance(node, IndexExpr)
@@ -156,6 +158,25 @@ def _expose_list(statement: nodes.Statement) -> None:
         nothing.set_line(display)
         nothing.expr.set_line(display)
         display.items.append(nothing)
+
+
+def _expose_dict(statement: nodes.Statement, declared: set[str]) -> None:
+    """Only for names with no annotation before them, since a TypedDict would refuse the addition."""
+    if isinstance(statement, nodes.FuncDef):
+        declared.update(filter(None, statement.arg_names))
+    if not isinstance(statement, nodes.AssignmentStmt):
+        return
+    name, display = (_dotted(statement.lvalues[0]) or "").rpartition(".")[2], statement.rvalue
+    if statement.type is not None or not isinstance(display, nodes.DictExpr):
+        declared.add(name)
+    elif (
+        name not in declared
+        and len(display.items) > 1
+        and all(key is not None and isinstance(value, _MAY_HOLD_TENSORS) for key, value in display.items)
+    ):
+        nothing = nodes.DictExpr([])
+        nothing.set_line(display)
+        display.items.append((None, nothing))
 
 
 def _dotted(node: Expression) -> str | None:
