@@ -41,6 +41,9 @@ static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, i
         mixes(batch) && batch->span.valid > 1 ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0) : 0;
     if (valid)
         look_up(batch, sample, (first ? first : batch->span.valid) - 1, 1, &before);
+    for (int i = 0; batch->reads_disk && i < batch->field_count; i++)
+        for (int k = 0; k < count; k++)
+            tt_source_request(&batch->fields[i].source, entries[k].row);
     for (int i = batch->field_count - 1; i >= 0; i--) {
         const tt_field *field = &batch->fields[i];
         tt_field_run(field, sample, entries, count, valid, &before,

@@ -12,6 +12,7 @@ typedef struct {
     const tt_order *order;
     tt_span span;
     bool is_collated; // whether the sources hold just this batch, row for row
+    bool reads_disk;  // whether rows are likely to be in a mapped file and not in memory
     int field_count;
     const tt_field *fields;
     uint8_t *results[TT_MAX_FIELDS];

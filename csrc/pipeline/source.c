@@ -1,5 +1,8 @@
 #include "pipeline/source.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "pipeline/image.h"
 
 static bool kernels_read(tt_dtype dtype) {
@@ -81,4 +84,13 @@ void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
         tt_image_reset(&sample->image, source->view);
         sample->image.view.data = data;
     }
+}
+
+void tt_source_request(const tt_source *source, int64_t row) {
+    // Where rows are interleaved with each other, their reach says nothing about what is needed.
+    if (source->high - source->low > 2 * TT_MAX_PIXEL_STEP * source->planar.size)
+        return;
+    uintptr_t start = (uintptr_t)(source->data + row * source->stride + source->low);
+    uintptr_t skipped = start % sysconf(_SC_PAGESIZE);
+    madvise((void *)(start - skipped), skipped + (source->high - source->low), MADV_WILLNEED);
 }

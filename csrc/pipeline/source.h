@@ -32,3 +32,6 @@ TT_INLINE bool tt_source_is_readable(const tt_source *source, int64_t row) {
 
 // Starts the sample's image from a row.
 void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample);
+
+// Has the system start reading a row from disk. A fault would wait for it, and read far more around it.
+void tt_source_request(const tt_source *source, int64_t row);

@@ -45,6 +45,7 @@ cdef extern from "pipeline/batch.h" nogil:
 
     ctypedef struct tt_source:
         int64_t length
+        ptrdiff_t last_offset
 
     ctypedef struct tt_field:
         tt_source source
@@ -76,7 +77,7 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_kernels *kernels
         const tt_order *order
         tt_span span
-        bint is_collated
+        bint is_collated, reads_disk
         int field_count
         const tt_field *fields
         uint8_t *results[2]

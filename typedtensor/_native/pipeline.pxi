@@ -74,7 +74,7 @@ cdef class Pipeline:
 
     cdef tt_field fields[TT_MAX_FIELDS]
     cdef int field_count
-    cdef bint is_collated
+    cdef bint is_collated, reads_disk
     cdef list sources, shapes, dtypes
 
     def __cinit__(self, inputs, input_program, targets=None, target_program=None, bint is_collated=False):
@@ -109,6 +109,7 @@ cdef class Pipeline:
         batch.order = &order.order
         batch.span = order.checked(span)
         batch.is_collated = self.is_collated
+        batch.reads_disk = self.reads_disk
         batch.field_count = self.field_count
         batch.fields = self.fields
         job.inputs = self.make_result(0, span.size, pool, allocate)
@@ -164,7 +165,7 @@ def run(cnp.ndarray array not None, Program program, out, int threads, indices=N
     batch.kernels = kernels
     batch.order = &order
     batch.span = tt_span(0, 1, order.length, order.length)
-    batch.is_collated = False
+    batch.is_collated = batch.reads_disk = False
     batch.field_count = 1
     batch.fields = &field
     batch.results[0] = <uint8_t *>result.data

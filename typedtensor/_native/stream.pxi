@@ -4,6 +4,8 @@
 cdef enum:
     BYTES_AHEAD = 2 << 20
     MOST_AHEAD = 4
+    # A smaller file is soon all in memory, whatever the order.
+    LARGE_SOURCE = 256 << 20
 
 
 @cython.final
@@ -21,11 +23,13 @@ cdef class Stream:
     cdef int threads
     cdef unsigned generation
     cdef bint is_busy
+    cdef long disk_faults
 
     def __cinit__(self, Pipeline pipeline not None, Order order not None, runs, int threads, allocate):
         self.pipeline, self.order, self.threads, self.allocate = pipeline, order, threads, allocate
         self.runs = list(runs)[::-1]
         self.jobs = []
+        self.disk_faults = -1
         self.generation = tt_queue_generation()
 
     def __iter__(self):
@@ -74,11 +78,20 @@ cdef class Stream:
     cdef double batch_size(self) noexcept:
         return <double>self.span.size * (self.pipeline.fields[0].result_size + self.pipeline.fields[1].result_size)
 
+    cdef void watch_disk(self) noexcept:
+        """Rows are requested ahead, which costs a system call each, once many have had to wait for a disk."""
+        cdef rusage usage
+        getrusage(RUSAGE_SELF, &usage)
+        self.pipeline.reads_disk = 0 <= self.disk_faults < usage.ru_majflt - self.span.size // 16
+        self.disk_faults = usage.ru_majflt
+
     cdef Job start_next(self):
         if self.pool is None:
             # Large batches get a pool that dies with them; the rest keep their blocks between epochs.
             is_large = 4 * self.batch_size() > shared_pool.capacity
             self.pool = Pool(<size_t>min(2 * self.batch_size(), 2.0**62)) if is_large else shared_pool
+        if not self.pipeline.reads_disk and self.pipeline.fields[0].source.last_offset > LARGE_SOURCE:
+            self.watch_disk()
         cdef Job job = self.pipeline.start(self.order, self.span, self.threads, True, self.pool, self.allocate)
         self.remaining -= 1
         self.span.start += self.advance
