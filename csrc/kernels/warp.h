@@ -111,10 +111,10 @@ TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt
     tt_i32 fixed_y = tt_to_i32(y);
     tt_store_u32(location->offsets,
                  (tt_u32)((fixed_y >> 15) * sampler->row_size + (fixed_x >> 14) * sampler->pixel_size));
-    tt_u32 right = (tt_u32)fixed_x & (TT_WEIGHT_ONE - 1);
-    tt_u32 down = (tt_u32)fixed_y & (TT_Y_ONE - 1);
-    tt_u32 across = (TT_WEIGHT_ONE - right) | right << 16;
-    location->second = tt_scale_pairs(across, down | down << 16);
+    // The pair (one - fraction, fraction), the first as a complement plus 1.
+    tt_u32 fractions = tt_low_twice((tt_u32)fixed_x) & (TT_WEIGHT_ONE - 1) * 0x10001u;
+    tt_u32 across = (fractions ^ (TT_WEIGHT_ONE - 1)) + 1;
+    location->second = tt_scale_pairs(across, tt_low_twice((tt_u32)fixed_y) & (TT_Y_ONE - 1) * 0x10001u);
     location->first = across - location->second;
 }
 
@@ -169,7 +169,7 @@ TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_sampler *samp
 // A word of taps holds upper left, lower left, upper right, lower right.
 TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
     return tt_to_f32(tt_dot_pairs(taps & 0x00ff00ff, location->first) +
-                     tt_dot_pairs(taps >> 8 & 0x00ff00ff, location->second));
+                     tt_dot_pairs(tt_high_bytes(taps), location->second));
 }
 
 // A tap of weight zero takes no part, even if it is infinite or NaN.
@@ -210,14 +210,52 @@ TT_INLINE void tt_sample(tt_dtype dtype, bool is_packed, int channels, const tt_
     }
 }
 
+TT_INLINE void tt_init_sampler(tt_sampler *sampler, const tt_view *view, const tt_warp *warp,
+                               const tt_band *band, int first_channel) {
+    sampler->x = tt_make_coordinate(warp, 0, view->width, band);
+    sampler->y = tt_make_coordinate(warp, 1, view->height, band);
+    sampler->depth = tt_make_coordinate(warp, 2, 0, band);
+    sampler->is_projective = tt_is_projective(warp);
+    sampler->is_nearest = warp->nearest;
+    sampler->reflects = warp->padding == TT_REFLECT;
+    sampler->upcoming_step = warp->upcoming_step;
+    sampler->upcoming = warp->upcoming + (ptrdiff_t)band->top * band->width * warp->upcoming_step;
+    sampler->is_far = tt_reflects_far(warp, band);
+    sampler->grid_x = warp->grid;
+    sampler->grid_y = warp->grid + warp->grid_size;
+    sampler->shifts_x = sampler->shifts_y = NULL;
+    if (warp->displacement) {
+        sampler->shifts_x = warp->displacement + (ptrdiff_t)band->top * band->width;
+        sampler->shifts_y = sampler->shifts_x + (ptrdiff_t)view->height * view->width;
+    }
+    sampler->plane_size = tt_warp_plane_size(view);
+    sampler->pixel_size = tt_table_pixel_size(view);
+    sampler->row_size = sampler->pixel_size * (view->width + 1);
+    sampler->middle = warp->table + first_channel * sampler->plane_size +
+                      (ptrdiff_t)(view->height / 2 + 1) * sampler->row_size +
+                      (view->width / 2 + 1) * sampler->pixel_size;
+    float unit = view->dtype == TT_UINT8 ? 1.0f / TT_WEIGHT_ONE : 1.0f;
+    for (int i = 0; i < TT_MAX_PIXEL_STEP; i++) {
+        int channel = TT_MIN(first_channel + i, band->channels - 1);
+        sampler->order[i] = 0x01000100 + 0x02020202u * channel + 0x02020000u * view->pixel_step;
+        sampler->gain[i] = tt_gain(band->scaling, channel) * unit;
+        sampler->bias[i] = tt_bias(band->scaling, channel);
+    }
+}
+
 TT_INLINE tt_location *tt_ring_place(tt_location ring[TT_WARP_LEAD], size_t at) {
     return &ring[at / TT_LANES % TT_WARP_LEAD];
 }
 
 // Locating keeps the arithmetic units busy and sampling the load units, so one loop does both, with the
 // first far enough ahead that the second never waits for it.
-TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int channels, tt_sampler sampler,
-                            float *target, ptrdiff_t plane_stride, ptrdiff_t count) {
+TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int channels,
+                            const tt_view *view, const tt_warp *warp, const tt_band *band, int first) {
+    tt_sampler sampler;
+    tt_init_sampler(&sampler, view, warp, band, first);
+    float *target = tt_plane(band, first);
+    ptrdiff_t plane_stride = band->plane_stride;
+    ptrdiff_t count = tt_plane_size(band);
     if (!is_general) {
         tt_change_units(&sampler.x, TT_WEIGHT_ONE);
         tt_change_units(&sampler.y, TT_Y_ONE);
@@ -238,47 +276,11 @@ TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int
                   count - at);
 }
 
-TT_INLINE tt_sampler tt_make_sampler(const tt_view *view, const tt_warp *warp, const tt_band *band,
-                                     int first_channel) {
-    tt_sampler sampler;
-    sampler.x = tt_make_coordinate(warp, 0, view->width, band);
-    sampler.y = tt_make_coordinate(warp, 1, view->height, band);
-    sampler.depth = tt_make_coordinate(warp, 2, 0, band);
-    sampler.is_projective = tt_is_projective(warp);
-    sampler.is_nearest = warp->nearest;
-    sampler.reflects = warp->padding == TT_REFLECT;
-    sampler.upcoming_step = warp->upcoming_step;
-    sampler.upcoming = warp->upcoming + (ptrdiff_t)band->top * band->width * warp->upcoming_step;
-    sampler.is_far = tt_reflects_far(warp, band);
-    sampler.grid_x = warp->grid;
-    sampler.grid_y = warp->grid + warp->grid_size;
-    sampler.shifts_x = sampler.shifts_y = NULL;
-    if (warp->displacement) {
-        sampler.shifts_x = warp->displacement + (ptrdiff_t)band->top * band->width;
-        sampler.shifts_y = sampler.shifts_x + (ptrdiff_t)view->height * view->width;
-    }
-    sampler.plane_size = tt_warp_plane_size(view);
-    sampler.pixel_size = tt_table_pixel_size(view);
-    sampler.row_size = sampler.pixel_size * (view->width + 1);
-    sampler.middle = warp->table + first_channel * sampler.plane_size +
-                     (ptrdiff_t)(view->height / 2 + 1) * sampler.row_size +
-                     (view->width / 2 + 1) * sampler.pixel_size;
-    float unit = view->dtype == TT_UINT8 ? 1.0f / TT_WEIGHT_ONE : 1.0f;
-    for (int i = 0; i < TT_MAX_PIXEL_STEP; i++) {
-        int channel = TT_MIN(first_channel + i, band->channels - 1);
-        sampler.order[i] = 0x01000100 + 0x02020202u * channel + 0x02020000u * view->pixel_step;
-        sampler.gain[i] = tt_gain(band->scaling, channel) * unit;
-        sampler.bias[i] = tt_bias(band->scaling, channel);
-    }
-    return sampler;
-}
-
 // Each form of the loop is a function of its own, so that it has all of the registers.
 #define TT_WARP_FORM(name, dtype, is_packed, is_general, channels)                                           \
     __attribute__((noinline)) static void name(const tt_view *view, const tt_warp *warp,                     \
                                                const tt_band *band, int first) {                             \
-        tt_warp_loop(dtype, is_packed, is_general, channels, tt_make_sampler(view, warp, band, first),       \
-                     tt_plane(band, first), band->plane_stride, tt_plane_size(band));                        \
+        tt_warp_loop(dtype, is_packed, is_general, channels, view, warp, band, first);                       \
     }
 
 TT_WARP_FORM(tt_warp_floats, TT_FLOAT, false, true, band->channels - first)

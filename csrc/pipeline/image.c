@@ -241,7 +241,10 @@ tt_effect *tt_image_add_effect(tt_sample *sample, tt_effect_kernel *kernel) {
     if (image->effect_count == TT_MAX_EFFECTS)
         settle(sample);
     tt_effect *effect = &image->effects[image->effect_count++];
-    *effect = (tt_effect){.apply = kernel, .area = {0, 0, image->height, image->width}};
+    // Only what every kernel may read, as clearing it all takes a slow string instruction.
+    effect->apply = kernel;
+    effect->area = (tt_rectangle){0, 0, image->height, image->width};
+    effect->scaling = (tt_scaling){NULL, NULL};
     image->is_bytes = false;
     return effect;
 }

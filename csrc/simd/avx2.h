@@ -66,6 +66,15 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return _mm256_blendv_ps(no, yes, mask);
 }
 
+TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
+    return (tt_u32)_mm256_shuffle_epi8((__m256i)a, _mm256_broadcastsi128_si256(_mm_set_epi32(
+                                                       0x0d0c0d0c, 0x09080908, 0x05040504, 0x01000100)));
+}
+
+TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
+    return (tt_u32)_mm256_srli_epi16((__m256i)a, 8);
+}
+
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
     return (tt_i32)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)source));
 }

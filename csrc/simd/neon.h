@@ -68,6 +68,14 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return vbslq_f32(mask, yes, no);
 }
 
+TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
+    return (tt_u32)vtrn1q_u16((uint16x8_t)a, (uint16x8_t)a);
+}
+
+TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
+    return (tt_u32)vshrq_n_u16((uint16x8_t)a, 8);
+}
+
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
     uint8x16_t bytes = (uint8x16_t)vdupq_n_u32(tt_load_word(source));
     return (tt_i32)vqtbl1q_u8(bytes, (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));

@@ -74,6 +74,16 @@ TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return low | high << 16;
 }
 
+// The pair that holds the first of a pair twice.
+TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
+    return (a & 0xffff) * 0x10001;
+}
+
+// The high byte of each of a pair.
+TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
+    return a >> 8 & 0x00ff00ff;
+}
+
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
     return *source;
 }

@@ -3,8 +3,11 @@
 #include "steps/step.h"
 
 // Arguments: whether to take the nearest pixel, padding, fill.
-static tt_warp read_sampling(tt_call *call) {
-    tt_warp warp = {.matrix = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+TT_INLINE tt_warp read_sampling(tt_call *call) {
+    // Copied, because compilers clear a struct of this size with a slow string instruction.
+    static const tt_warp identity = {.matrix = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    tt_warp warp;
+    memcpy(&warp, &identity, sizeof warp);
     warp.nearest = tt_argument(call);
     warp.padding = (int)tt_argument(call);
     warp.fill = tt_per_channel(call);
