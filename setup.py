@@ -38,14 +38,18 @@ def copy_stubs(root: str) -> None:
 class BuildPython(build_py):
     def run(self) -> None:
         super().run()
-        copy_stubs(os.curdir if self.editable_mode else self.build_lib)
+        if not self.editable_mode:
+            copy_stubs(self.build_lib)
 
 
 class BuildExtensions(build_ext):
+    """Always builds in place too, since Python started in the checkout imports the checkout."""
+
     def run(self) -> None:
         super().run()
-        if self.inplace:
-            copy_stubs(os.curdir)
+        if not self.inplace:
+            self.copy_extensions_to_source()
+        copy_stubs(os.curdir)
 
 
 setup(

@@ -6,5 +6,5 @@ from importlib.util import find_spec
 if find_spec(f"{__name__}.engine") is None:
     raise ImportError(
         f"typedtensor was imported from a source tree that is not built ({__path__[0]}); "
-        "run Python from another folder to use the installed package, or build this tree with `make install`"
+        "build it with `pip install .`, or run Python from another folder to use an installed copy"
     )
