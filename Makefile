@@ -28,11 +28,12 @@ lint: .venv/with-test .venv/with-lint
 bench: install
 	$(BIN)/python -m benchmarks.reference
 
-# The compat mode puts the checkout on the path, where mypy can see it; it cannot follow an import hook.
+# mypy cannot follow an editable install's import hook, so the checkout goes on the path as well.
 .venv/built: pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --editable . --config-settings editable_mode=compat
+	$(BIN)/pip install --quiet --editable .
+	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/typedtensor-checkout.pth"
 	touch $@
 
 .venv/with-%: .venv/built
