@@ -6,9 +6,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 cdef extern from "pipeline/batch.h" nogil:
     enum:
+        TT_FIRST_STEP_STREAM
         TT_MAX_FIELDS
         TT_MAX_SIDE
-        TT_MAX_THREADS
         TT_ORDER_BLOCK
     const int64_t TT_MAX_LENGTH
 

@@ -26,6 +26,7 @@ from typedtensor.shapes.errors import DataError
 
 cnp.import_array()
 
+FIRST_STREAM = TT_FIRST_STEP_STREAM
 MAX_SIDE = TT_MAX_SIDE
 
 include "targets.pxi"

@@ -46,7 +46,7 @@ class Step(ABC):
         return targets
 
     def lower(self, spec: Spec) -> Operation:
-        """The native form, for inputs of a known size that `describe` has accepted, or for their masks."""
+        """The native form, for inputs that `describe` has accepted, or for their masks."""
         return NOTHING
 
     def lower_targets(self, targets: Spec, inputs: Spec) -> tuple[Operation, ...]:

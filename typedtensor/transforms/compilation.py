@@ -10,9 +10,6 @@ from typedtensor.transforms.base import Step
 from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
-# The streams below this belong to shuffling and to samplers.
-FIRST_STREAM = 2
-
 
 class Stage(NamedTuple):
     """A step, with the inputs and targets that reach it."""

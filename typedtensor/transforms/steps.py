@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from typedtensor._native.engine import Order, Pipeline, Program
+from typedtensor._native.engine import FIRST_STREAM, Order, Pipeline, Program
 from typedtensor.core.cpus import default_threads
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor, wrap
@@ -16,7 +16,7 @@ from typedtensor.image.arguments import whole_number
 from typedtensor.image.operations import FLOAT
 from typedtensor.transforms.base import Step
 from typedtensor.transforms.collation import Allocate, Span, collate
-from typedtensor.transforms.compilation import FIRST_STREAM, Stage, compile_inputs, compile_targets
+from typedtensor.transforms.compilation import Stage, compile_inputs, compile_targets
 from typedtensor.transforms.in_hand import as_batch
 from typedtensor.transforms.labels import Mix, OneHot
 from typedtensor.transforms.spec import Spec
@@ -39,7 +39,6 @@ class Steps:
             targets = _as_masks(targets, inputs, mask_fill)
         self.source = inputs, targets
         self._stages: tuple[Stage, ...] = ()
-        self._next_stream = FIRST_STREAM
         self._skipped = 0  # stages that the inputs have been through already
         self.inputs = inputs
         self.targets = targets._replace(dtype=INT64) if targets is not None and targets.is_mask else targets
@@ -62,8 +61,9 @@ class Steps:
         inputs, targets = step.describe(self.inputs), step.describe_targets(self.targets)
         if step.is_geometric and targets is not None:
             targets = _follow(step, targets, self.inputs, inputs)
-        self._stages += (Stage(step, self.inputs, self.targets, self._next_stream),)
-        self._next_stream += step.is_random
+        last = self._stages[-1] if self._stages else None
+        stream = FIRST_STREAM if last is None else last.stream + last.step.is_random
+        self._stages += (Stage(step, self.inputs, self.targets, stream),)
         self.inputs, self.targets = inputs, targets
 
     @property

@@ -9,6 +9,7 @@ _Span: TypeAlias = tuple[int, int, int, int]
 _Allocate: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
 _Rows: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None, NDArray[np.int64], int]
 
+FIRST_STREAM: Final[int]
 MAX_SIDE: Final[int]
 
 @type_check_only
