@@ -5,10 +5,11 @@ import re
 import statistics
 import time
 import warnings
+from functools import partial
 
 import torch
 
-from benchmarks.sweep import functions, loaders, transforms
+from benchmarks.sweep import drawn, functions, loaders, transforms
 from benchmarks.sweep.cases import Case
 from benchmarks.timing import THREADS, Epoch, batches_per_second
 
@@ -36,11 +37,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="run only the cases whose name matches")
     parser.add_argument("--seconds", type=float, default=0.04, help="the length of each pass")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the drawn cases")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(THREADS)
     misses, summaries = [], []
-    for group, cases in GROUPS.items():
+    for group, cases in (GROUPS | {"drawn": partial(drawn.cases, options.seed)}).items():
         ratios = []
         for name, build in cases():
             if re.search(options.pattern, f"{group}: {name}"):

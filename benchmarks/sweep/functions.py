@@ -124,7 +124,10 @@ def resize(images: Images, factor: float, antialias: bool) -> Case:
     peers = with_opencv(
         images, size, lambda picture, _, target: cv2.resize(picture, size[::-1], target, 0, 0, flags)
     )
-    peers["torch"] = calls(lambda: functional.interpolate(tensor, size, mode="bilinear", antialias=antialias))
+    if images.dtype != "uint16":
+        peers["torch"] = calls(
+            lambda: functional.interpolate(tensor, size, mode="bilinear", antialias=antialias)
+        )
     return Case(calls(lambda: tt.resize(source, size, antialias)), peers)
 
 

@@ -10,6 +10,7 @@
 #include "kernels/filter.h"
 #include "kernels/measure.h"
 #include "kernels/random.h"
+#include "kernels/rows.h"
 #include "kernels/sharpen.h"
 #include "kernels/short_filter.h"
 

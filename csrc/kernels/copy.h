@@ -93,9 +93,9 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, 
 }
 
 // The first four parameters are constants.
-TT_INLINE void tt_copy_rows(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
-                            const tt_view *view, const tt_copy *copy, const tt_band *band,
-                            int first_channel) {
+TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
+                              const tt_view *view, const tt_copy *copy, const tt_band *band,
+                              int first_channel) {
     ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(dtype);
     tt_view source = *view;
     int row = copy->rows.start + copy->rows.step * band->top;
@@ -140,9 +140,9 @@ TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, bool fetches
                                 const tt_copy *copy, const tt_band *band) {
     int channel = 0;
     for (; columns != TT_ADJACENT && tt_is_packed(view) && channel + 3 <= band->channels; channel += 3)
-        tt_copy_rows(dtype, columns, fetches, 3, view, copy, band, channel);
+        tt_copy_planes(dtype, columns, fetches, 3, view, copy, band, channel);
     for (; channel < band->channels; channel++)
-        tt_copy_rows(dtype, columns, fetches, 1, view, copy, band, channel);
+        tt_copy_planes(dtype, columns, fetches, 1, view, copy, band, channel);
 }
 
 // Each form is a function of its own, so that it has all of the registers.

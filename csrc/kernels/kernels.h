@@ -147,6 +147,8 @@ typedef struct {
     X(measure_levels)
 
 #define TT_OTHER_KERNELS(X)                                                                                  \
+    X(copy_rows,                                                                                             \
+      (const uint8_t *, ptrdiff_t stride, const int64_t *rows, int count, ptrdiff_t size, uint8_t *))        \
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
     X(plan_warp, (const tt_view *, const tt_warp *))                                                         \

@@ -8,25 +8,39 @@
 #define TT_STEP_WORK 512
 
 // Users can change their index arrays at any time, so each value is read once and then checked.
-static int64_t checked_row(tt_sample *sample, int64_t row, int64_t length) {
-    if (row < -length || row >= length)
-        tt_fail(sample, TT_BAD_INDEX, 0);
-    return row < 0 ? row + length : row;
+TT_INLINE void check_rows(tt_sample *sample, const int64_t *given, int64_t length, tt_entries *entries) {
+
+#pragma GCC unroll 4
+    for (int i = 0, count = entries->count; i < count; i++) {
+        int64_t row = given[i];
+        if (__builtin_expect((uint64_t)row >= (uint64_t)length, 0)) {
+            sample->failure.index = entries->indices[i];
+            if (row >= 0 || (row += length) < 0)
+                tt_fail(sample, TT_BAD_INDEX, 0);
+        }
+        entries->rows[i] = row;
+    }
 }
 
-static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int count, tt_entry *entries) {
+static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int count, tt_entries *entries) {
     const tt_order *order = batch->order;
-    int64_t positions[TT_ORDER_BLOCK], indices[TT_ORDER_BLOCK];
-    tt_order_take(order, batch->kernels, batch->span, first, count, positions, indices);
-    int64_t length = batch->fields[0].source.length;
-    for (int i = 0; i < count; i++) {
-        int64_t row = sample->failure.index = indices[i];
-        if (batch->is_collated)
-            row = first + i;
-        else if (order->rows)
-            row = order->rows[checked_row(sample, row, order->row_count)];
-        entries[i] = (tt_entry){positions[i], indices[i], checked_row(sample, row, length)};
+    tt_order_take(order, batch->kernels, batch->span, first, count, entries->indices);
+    entries->order = order;
+    entries->span = batch->span;
+    entries->span.start = tt_position(order, batch->span, first);
+    entries->count = count;
+    const int64_t *rows = entries->rows;
+    if (batch->is_collated) {
+        for (int i = 0; i < count; i++)
+            entries->rows[i] = first + i;
+    } else if (order->rows) {
+        check_rows(sample, entries->indices, order->row_count, entries);
+        for (int i = 0; i < count; i++)
+            entries->rows[i] = order->rows[rows[i]];
+    } else {
+        rows = entries->indices;
     }
+    check_rows(sample, rows, batch->fields[0].source.length, entries);
 }
 
 static bool mixes(const tt_batch *batch) {
@@ -34,8 +48,8 @@ static bool mixes(const tt_batch *batch) {
 }
 
 static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, int count) {
-    tt_entry entries[TT_ORDER_BLOCK], before = {0};
-    look_up(batch, sample, first, count, entries);
+    tt_entries entries, before;
+    look_up(batch, sample, first, count, &entries);
     // A lone sample has no partner.
     int valid =
         mixes(batch) && batch->span.valid > 1 ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0) : 0;
@@ -43,14 +57,13 @@ static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, i
         look_up(batch, sample, (first ? first : batch->span.valid) - 1, 1, &before);
     for (int i = 0; batch->reads_disk && i < batch->field_count; i++)
         for (int k = 0; k < count; k++)
-            tt_source_request(&batch->fields[i].source, entries[k].row);
+            tt_source_request(&batch->fields[i].source, entries.rows[k]);
     for (int i = batch->field_count - 1; i >= 0; i--) {
         const tt_field *field = &batch->fields[i];
-        tt_field_run(field, sample, entries, count, valid, &before,
-                     batch->results[i] + first * field->result_size);
+        tt_field_run(field, sample, &entries, valid, &before, batch->results[i] + first * field->result_size);
     }
-    for (int i = 0; batch->indices && i < count; i++)
-        batch->indices[first + i] = entries[i].index;
+    if (batch->indices)
+        memcpy(batch->indices + first, entries.indices, count * sizeof(int64_t));
 }
 
 static bool try_chunk(const tt_batch *batch, tt_sample *sample, int64_t chunk) {
@@ -101,12 +114,12 @@ static int64_t work_per_row(const tt_batch *batch) {
     return work;
 }
 
-// Threads can share the bands of one large image, though each then repeats what comes before the bands.
+// Threads can share one large row. Of an image, each then repeats what comes before the bands.
 static int parts_per_row(const tt_batch *batch, int threads) {
     const tt_field *field = &batch->fields[0];
-    bool has_bands =
-        batch->field_count == 1 && !batch->indices && field->program && field->program->step_count;
-    if (!has_bands || batch->span.size >= threads || batch->span.size == 0)
+    bool is_divisible = field->program ? field->program->step_count : field->source.planar.rank == 0;
+    if (!is_divisible || batch->field_count > 1 || batch->indices || batch->span.size >= threads ||
+        batch->span.size == 0)
         return 1;
     return TT_MAX(TT_MIN(threads / batch->span.size, row_size(field) / TT_CHUNK_WORK / 2), 1);
 }
@@ -124,11 +137,13 @@ void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
     batch->chunk_rows = TT_MAX(batch->chunk_rows, batch->span.size >> 24);
     batch->job.run = run_chunk;
     batch->parts = is_early ? 1 : parts_per_row(batch, threads);
+    batch->chunk_rows = batch->parts > 1 ? 1 : batch->chunk_rows;
     batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
     double chunks_of_work = (double)batch->span.size * row_work / TT_CHUNK_WORK;
     bool is_worth_sharing =
         is_early ? chunks_of_work >= 0.25 : chunks_of_work >= 4 && batch->job.chunk_count > 1;
     batch->job.worker_count = is_worth_sharing ? threads - 1 : 0;
+    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
     atomic_init(&batch->has_failed, false);
     batch->failure.status = TT_OK;
     tt_queue_submit(&batch->job);

@@ -18,6 +18,7 @@ typedef struct {
     uint8_t *results[TT_MAX_FIELDS];
     int64_t *indices; // or null
 
+    bool is_brief; // whether the waiting thread does it all, in a microsecond or two
     int64_t chunk_rows;
     int parts; // the chunks of each row, when there are too few rows to go round
     atomic_bool has_failed;

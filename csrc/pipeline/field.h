@@ -24,11 +24,15 @@ typedef struct {
     ptrdiff_t result_size;     // in bytes
 } tt_field;
 
+// Samples of a batch: the place of each in the epoch, in the dataset and in the source.
 typedef struct {
-    int64_t position, index, row;
-} tt_entry;
+    const tt_order *order;
+    tt_span span; // starts at the first
+    int count;
+    int64_t indices[TT_ORDER_BLOCK], rows[TT_ORDER_BLOCK];
+} tt_entries;
 
-// Makes the results of `count` entries. The first `valid` of them mix, each with the one before it, and the
-// first of all with `before`.
-void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entry *entries, int count, int valid,
-                  const tt_entry *before, uint8_t *results);
+// Makes the entries' results. The first `valid` of them mix, each with the one before it, and the first of
+// all with the one in `before`.
+void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *entries, int valid,
+                  const tt_entries *before, uint8_t *results);

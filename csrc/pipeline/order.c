@@ -13,14 +13,14 @@ void tt_order_shuffle(tt_order *order) {
         order->shuffle.keys[round] = tt_random_bits(&random);
 }
 
-// Values past the end are permuted again until they land inside, which keeps it a permutation.
-static void shuffle(const tt_order *order, const tt_kernels *kernels, const int64_t *positions, int count,
-                    int64_t *indices) {
+// Turns positions into indices. Values past the end are permuted again until they land inside, which keeps it
+// a permutation.
+static void shuffle(const tt_order *order, const tt_kernels *kernels, int count, int64_t *indices) {
     uint32_t high[TT_ORDER_BLOCK], low[TT_ORDER_BLOCK];
     int places[TT_ORDER_BLOCK];
     uint64_t low_size = order->shuffle.low_size;
     for (int i = 0; i < tt_padded(count); i++) {
-        uint64_t position = i < count ? positions[i] : 0;
+        uint64_t position = i < count ? indices[i] : 0;
         high[i] = position / low_size;
         low[i] = position % low_size;
         places[i] = i;
@@ -40,20 +40,18 @@ static void shuffle(const tt_order *order, const tt_kernels *kernels, const int6
 }
 
 void tt_order_take(const tt_order *order, const tt_kernels *kernels, tt_span span, int64_t first, int count,
-                   int64_t *positions, int64_t *indices) {
-    int64_t position = (span.start + first * span.stride) % order->length;
-    int64_t stride = span.stride % order->length;
-    for (int i = 0; i < count; i++) {
-        indices[i] = positions[i] = position;
-        position += stride;
-        if (position >= order->length)
-            position -= order->length;
+                   int64_t *indices) {
+    int64_t start = tt_position(order, span, first);
+    if (order->indices && !order->is_shuffled && span.stride == 1 && start + count <= order->length) {
+        memcpy(indices, order->indices + start, count * sizeof *indices);
+        return;
     }
+    for (int i = 0; i < count; i++)
+        indices[i] = tt_position(order, span, first + i);
     if (order->is_shuffled)
-        shuffle(order, kernels, positions, count, indices);
-    if (order->indices)
-        for (int i = 0; i < count; i++)
-            indices[i] = order->indices[indices[i]];
+        shuffle(order, kernels, count, indices);
+    for (int i = 0; order->indices && i < count; i++)
+        indices[i] = order->indices[indices[i]];
 }
 
 void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch) {

@@ -23,12 +23,18 @@ typedef struct {
     int64_t start, stride, size, valid;
 } tt_span;
 
+// The position of a span's row.
+TT_INLINE int64_t tt_position(const tt_order *order, tt_span span, int64_t row) {
+    int64_t position = span.start + row * span.stride;
+    return position < order->length ? position : position % order->length;
+}
+
 // Derives the permutation from the length, seed and epoch.
 void tt_order_shuffle(tt_order *order);
 
-// The positions and indices of rows [first, first + count) of a span.
+// The indices of rows [first, first + count) of a span.
 void tt_order_take(const tt_order *order, const tt_kernels *kernels, tt_span span, int64_t first, int count,
-                   int64_t *positions, int64_t *indices);
+                   int64_t *indices);
 
 // Doubles in [0, 1), for samplers.
 void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch);

@@ -77,7 +77,7 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_kernels *kernels
         const tt_order *order
         tt_span span
-        bint is_collated, reads_disk
+        bint is_collated, reads_disk, is_brief
         int field_count
         const tt_field *fields
         uint8_t *results[2]
@@ -94,7 +94,7 @@ cdef extern from "pipeline/batch.h" nogil:
     void tt_order_shuffle(tt_order *order)
     void tt_order_take(
         const tt_order *order, const tt_kernels *kernels, tt_span span,
-        int64_t first, int count, int64_t *positions, int64_t *indices,
+        int64_t first, int count, int64_t *indices,
     )
     void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch)
     void tt_batch_submit(tt_batch *batch, int threads, bint is_early)

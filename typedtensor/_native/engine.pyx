@@ -5,17 +5,19 @@ cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, isfinite
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 from posix.resource cimport RUSAGE_SELF, getrusage, rusage
 
 from typedtensor._native.csrc cimport *
+from typedtensor._native.tensor cimport Storage, wrap
 
 import math
 import os
@@ -30,9 +32,11 @@ FIRST_STREAM = TT_FIRST_STEP_STREAM
 MAX_SIDE = TT_MAX_SIDE
 
 include "targets.pxi"
+include "arrays.pxi"
 include "pool.pxi"
 include "matrices.pxi"
 include "order.pxi"
 include "program.pxi"
 include "pipeline.pxi"
 include "stream.pxi"
+include "function.pxi"

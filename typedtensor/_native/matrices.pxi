@@ -1,13 +1,24 @@
 # Inverting affine matrices. NumPy would take longer over one matrix than the warp takes over a small image.
 
 
-def invert(matrices, Py_ssize_t count):
+cdef bint are_matrices(value, Py_ssize_t count) noexcept:
+    """Whether this is an array of floats, (2, 3) or (count, 2, 3)."""
+    if not cnp.PyArray_CheckExact(value):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    cdef int last = array.ndim - 1
+    has_count = last == 1 or (last == 2 and array.shape[0] == count)
+    return has_count and array.shape[last - 1] == 2 and array.shape[last] == 3 and cnp.PyArray_ISFLOAT(array)
+
+
+cdef cnp.ndarray invert(matrices, Py_ssize_t count):
     """`count` inverses, of that many 2 x 3 matrices or of one."""
-    cdef cnp.ndarray given = cnp.PyArray_FROM_OTF(matrices, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+    cdef cnp.ndarray given = packed(matrices, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_FORCECAST)
     cdef Py_ssize_t step = 0 if cnp.PyArray_SIZE(given) == 6 else 6
     if step and cnp.PyArray_SIZE(given) != 6 * count:
         raise ValueError(f"{count} images need one matrix or as many")
-    cdef cnp.ndarray inverses = np.empty((count, 2, 3))
+    cdef cnp.npy_intp size = 6 * count
+    cdef cnp.ndarray inverses = cnp.PyArray_SimpleNew(1, &size, cnp.NPY_DOUBLE)
     cdef const double *matrix
     cdef double *inverse
     cdef Py_ssize_t i

@@ -4,7 +4,7 @@ cdef cnp.dtype INT64 = np.dtype(np.int64)
 
 
 cdef cnp.ndarray index_array(values):
-    cdef cnp.ndarray array = cnp.PyArray_FROM_OTF(values, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY)
+    cdef cnp.ndarray array = packed(values, cnp.NPY_INT64)
     if array.ndim != 1:
         raise ValueError(f"indices have {array.ndim} axes, expected 1")
     return array
@@ -56,13 +56,12 @@ cdef class Order:
         """The indices of a span's rows."""
         cdef tt_span rows = self.checked(to_span(span))
         cdef cnp.ndarray indices = np.empty(rows.size, np.int64)
-        cdef int64_t positions[TT_ORDER_BLOCK]
         cdef int64_t first = 0
         with nogil:
             while first < rows.size:
                 tt_order_take(
                     &self.order, kernels, rows, first, min(<int64_t>TT_ORDER_BLOCK, rows.size - first),
-                    positions, <int64_t *>indices.data + first,
+                    <int64_t *>indices.data + first,
                 )
                 first += TT_ORDER_BLOCK
         return indices

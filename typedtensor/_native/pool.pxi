@@ -55,7 +55,7 @@ cdef class Pool:
         return data
 
     cdef void give(self, Block block) noexcept:
-        if not SMALLEST_POOLED <= block.size <= self.capacity:
+        if block.size > self.capacity:
             free(block.data)
             return
         while self.count == POOL_BLOCKS or block.size > self.capacity - self.size:
@@ -64,21 +64,27 @@ cdef class Pool:
         self.count += 1
         self.size += block.size
 
-    cdef cnp.ndarray array(self, cnp.npy_intp rows, tuple shape, cnp.dtype dtype, size_t row_size):
-        cdef cnp.npy_intp lengths[64]
-        if len(shape) >= 64:
-            raise ValueError("a batch has at most 64 axes")
-        if row_size and <size_t>rows > (<size_t>1 << 62) // row_size:
-            raise MemoryError(f"cannot allocate {rows:,} rows of {row_size:,} bytes for a result")
-        lengths[0] = rows
-        for axis in range(len(shape)):
-            lengths[axis + 1] = shape[axis]
+    cdef cnp.ndarray array(self, const Shape *shape, cnp.dtype dtype):
+        cdef size_t size = dtype.itemsize
+        cdef double estimate = size
+        for axis in range(shape.rank):
+            size *= shape.lengths[axis]
+            estimate *= shape.lengths[axis]
+        if not 0 <= estimate < 2.0**62:
+            raise MemoryError(f"cannot allocate a result of {dtype} {as_tuple(shape)}")
         cdef Lease lease = Lease.__new__(Lease)
-        lease.block = Block(self.take(rows * row_size), rows * row_size)
-        lease.pool = self
+        if size >= SMALLEST_POOLED:
+            lease.block = Block(self.take(size), size)
+            lease.pool = self
+        else:
+            # Aligning by hand takes a third of the time that posix_memalign does.
+            lease.unaligned = PyMem_Malloc(size + 64)
+            if not lease.unaligned:
+                raise MemoryError()
+            lease.block = Block(<void *>((<uintptr_t>lease.unaligned | 63) + 1), size)
         Py_INCREF(dtype)  # the new array takes this reference
-        cdef cnp.ndarray result = PyArray_NewFromDescr(
-            cnp.ndarray, dtype, len(shape) + 1, lengths, NULL, lease.block.data, cnp.NPY_ARRAY_CARRAY, NULL
+        cdef cnp.ndarray result = <cnp.ndarray>PyArray_NewFromDescr(
+            cnp.ndarray, dtype, shape.rank, shape.lengths, NULL, lease.block.data, cnp.NPY_ARRAY_CARRAY, NULL
         )
         cnp.set_array_base(result, lease)
         return result
@@ -87,13 +93,16 @@ cdef class Pool:
 @cython.final
 @cython.no_gc
 @cython.internal
+@cython.freelist(16)
 cdef class Lease:
-    """The base of a pooled array."""
+    """The base of a result."""
 
     cdef Pool pool
     cdef Block block
+    cdef void *unaligned
 
     def __dealloc__(self):
+        PyMem_Free(self.unaligned)
         if self.pool is not None:
             self.pool.give(self.block)
 
@@ -108,6 +117,6 @@ cdef Pool shared_pool = Pool(256 << 20)
 
 def empty(tuple shape not None, cnp.dtype dtype not None):
     """Like numpy.empty, but 64-byte aligned and pooled."""
-    if not shape:
-        return empty((1,), dtype).reshape(())
-    return shared_pool.array(shape[0], shape[1:], dtype, math.prod(shape[1:]) * dtype.itemsize)
+    cdef Shape lengths
+    read_shape(shape, &lengths)
+    return shared_pool.array(&lengths, dtype)

@@ -114,14 +114,15 @@ cdef void bind_field(tt_field *field, cnp.ndarray array, Program program) except
     cdef tt_size size = tt_size(0, 0, 0)
     field.matrices = NULL
     field.program = NULL
-    field.result_size = count * array.itemsize
+    field.result_size = count * cnp.PyArray_ITEMSIZE(array)
     if program is not None:
         size = program.program.source_size
-        if not cnp.PyArray_EquivTypes(array.descr, program.source_dtype) or count != element_count(size):
+        is_alike = array.descr is program.source_dtype or cnp.PyArray_EquivTypes(array.descr, program.source_dtype)
+        if not is_alike or count != element_count(size):
             raise ValueError(f"the steps were made for {program.source_dtype} {size}, not for this array")
         field.program = &program.program
         field.result_size = element_count(program.program.size) * program.dtype.itemsize
     tt_source_init(
-        &field.source, array.data, TT_BOOL if program is None else program.source_code, array.itemsize,
+        &field.source, array.data, TT_BOOL if program is None else program.source_code, cnp.PyArray_ITEMSIZE(array),
         array.ndim, <ptrdiff_t *>array.shape, <ptrdiff_t *>array.strides, size,
     )

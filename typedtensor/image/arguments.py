@@ -73,13 +73,6 @@ def numbers(owner: str, name: str, value: Any) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
-def hashable(owner: str, name: str, value: PerChannel) -> Any:
-    """A key for a cache of programs, which leaves the checks to the first call where it can."""
-    if type(value) in (float, int) or (type(value) is tuple and {*map(type, value)} == {float}):
-        return value
-    return numbers(owner, name, value)
-
-
 def per_channel(owner: str, name: str, values: tuple[float, ...], channels: int) -> tuple[float, ...]:
     if len(values) == 1:
         return values * channels

@@ -5,39 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from typedtensor._native import engine
 from typedtensor.core.errors import DTypeError, ShapeError
-from typedtensor.core.tensor import Tensor, wrap
-from typedtensor.image.results import Array, deliver, destination, thread_count, to_array
-
-_INT64 = np.dtype(np.int64)
+from typedtensor.core.tensor import Tensor
+from typedtensor.image.function import Array, Function
 
 
 def gather(
     x: Array, indices: Tensor[Any, Any] | ArrayLike, *, out: Array | None = None, threads: int | None = None
 ) -> Tensor[Any, Any]:
     """The rows of `x` at `indices`, copied. An index outside [-n, n) is an `IndexError`."""
-    source = to_array(x)
-    chosen = np.asarray(indices)
-    if source.ndim == 0 or chosen.ndim != 1:
-        raise ShapeError(
-            f"gather: got x {source.shape} and indices {chosen.shape}, expected (N, ...) and (K,)"
-        )
-    if chosen.dtype is not _INT64:
-        chosen = _as_int64(chosen, len(source))
-    if out is None:
-        return wrap(engine.run(source, None, None, thread_count("gather", threads), chosen))
-    result = destination("gather", out, (len(chosen), *source.shape[1:]), source.dtype, source, chosen)
-    # Checked first, so that a bad index leaves `out` as it was.
-    _as_int64(chosen, len(source))
-    return deliver(engine.run(source, None, result, thread_count("gather", threads), chosen), out)
+    return _GATHER.gather(x, indices, out, threads)
 
 
-def _as_int64(indices: NDArray[Any], length: int) -> NDArray[np.int64]:
-    if indices.size:
-        if indices.dtype.kind not in "iu":
-            raise DTypeError(f"gather: indices are {indices.dtype}, expected integers")
-        for index in int(indices.min()), int(indices.max()):
-            if not -length <= index < length:
-                raise IndexError(f"index {index} is out of range for {length} rows")
-    return indices.astype(np.int64, copy=False)
+class _Gather(Function):
+    def as_indices(self, indices: Any, source: NDArray[Any]) -> NDArray[np.int64]:
+        chosen = np.asarray(indices)
+        if source.ndim == 0 or chosen.ndim != 1:
+            raise ShapeError(
+                f"gather: got x {source.shape} and indices {chosen.shape}, expected (N, ...) and (K,)"
+            )
+        if chosen.size and chosen.dtype.kind not in "iu":
+            raise DTypeError(f"gather: indices are {chosen.dtype}, expected integers")
+        # The largest unsigned numbers would turn into negative indices.
+        if chosen.size and chosen.dtype.kind == "u" and chosen.max() >= len(source):
+            raise IndexError(f"index {chosen.max()} is out of range for {len(source)} rows")
+        return chosen.astype(np.int64, copy=False)
+
+
+_GATHER = _Gather("gather")

@@ -1,6 +1,5 @@
 """Warping and resizing a batch in hand."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from typedtensor.image.arguments import (
     PerChannel,
     Size,
     check_sides,
-    hashable,
     size_pair,
 )
+from typedtensor.image.function import Array, Function, Plan
 from typedtensor.image.operations import (
     ANTIALIASED,
     LINEAR,
@@ -27,7 +26,6 @@ from typedtensor.image.operations import (
     fill_values,
     sampling,
 )
-from typedtensor.image.results import Array, deliver, destination, thread_count, to_array
 
 
 def warp_affine(
@@ -46,87 +44,60 @@ def warp_affine(
     `matrix` is an `Affine`, or `(2, 3)` or `(N, 2, 3)` from source to output in pixel indices, x right and
     y down. `padding` is as in `numpy.pad`; with "constant", taps outside the image blend in as `fill`.
     """
-    source = to_array(x)
-    settings = (
-        _hashable_size("warp_affine", size),
-        interpolation,
-        padding,
-        hashable("warp_affine", "fill", fill),
-    )
-    program = _warp_program(source.dtype, source.shape, *settings)
-    matrices = (
-        matrix.matrix(source.shape[2:], program.shape[1:])
-        if isinstance(matrix, Affine)
-        else np.asarray(matrix)
-    )
-    if matrices.shape not in ((2, 3), (1, 2, 3), (len(source), 2, 3)):
-        raise ShapeError(f"warp_affine: matrix is {matrices.shape}, expected (2, 3) or ({len(source)}, 2, 3)")
-    if matrices.dtype.kind not in "iuf":
-        raise DTypeError(f"warp_affine: matrix holds {matrices.dtype}, expected real numbers")
-    return _resample("warp_affine", source, program, out, threads, engine.invert(matrices, len(source)))
-
-
-@lru_cache(maxsize=256)
-def _warp_program(
-    dtype: np.dtype[Any],
-    shape: tuple[int, ...],
-    size: Size | None,
-    interpolation: str,
-    padding: str,
-    fill: PerChannel,
-) -> engine.Program:
-    source = _image_size("warp_affine", dtype, shape)
-    result = source if size is None else (source[0], *size_pair("warp_affine", size))
-    fills = fill_values("warp_affine", fill, dtype, source[0])
-    operation = Operation(
-        "given_matrix", (*sampling("warp_affine", interpolation, padding, fills), *result[1:])
-    )
-    return engine.Program([operation], [0], dtype, source, dtype, result, result)
+    return _WARP.warp(x, matrix, (size, interpolation, padding, fill), out, threads)
 
 
 def resize(
     x: Array, size: Size, antialias: bool = True, *, out: Array | None = None, threads: int | None = None
 ) -> Tensor[Any, Any]:
     """Resizes images `(N, C, H, W)` bilinearly, on half-pixel centres as Pillow and torch do."""
-    source = to_array(x)
-    program = _resize_program(source.dtype, source.shape, _hashable_size("resize", size), antialias)
-    return _resample("resize", source, program, out, threads)
+    return _RESIZE.apply(x, (size, antialias), out, threads)
 
 
-@lru_cache(maxsize=256)
-def _resize_program(
-    dtype: np.dtype[Any], shape: tuple[int, ...], size: Any, antialias: bool
-) -> engine.Program:
-    source = _image_size("resize", dtype, shape)
-    result = source[0], *size_pair("resize", size)
-    operation = Operation("resize", (*result[1:], ANTIALIASED if antialias else LINEAR))
-    return engine.Program([operation], [0], dtype, source, dtype, result, result)
+class _Warp(Function):
+    def as_matrices(self, matrix: Any, source: NDArray[Any], program: engine.Program) -> NDArray[Any]:
+        is_affine = isinstance(matrix, Affine)
+        matrices = matrix.matrix(source.shape[2:], program.shape[1:]) if is_affine else np.asarray(matrix)
+        if matrices.shape not in ((2, 3), (1, 2, 3), (len(source), 2, 3)):
+            raise ShapeError(
+                f"warp_affine: matrix is {matrices.shape}, expected (2, 3) or ({len(source)}, 2, 3)"
+            )
+        if matrices.dtype.kind not in "iuf":
+            raise DTypeError(f"warp_affine: matrix holds {matrices.dtype}, expected real numbers")
+        return matrices
 
 
-def _hashable_size(owner: str, size: Size | None) -> Any:
-    """Checked here only where a cache could take it for another, as it would take 2.0 for 2."""
-    if size is None or type(size) is int or (type(size) is tuple and {*map(type, size)} == {int}):
-        return size
-    return size_pair(owner, size)
+def _plan_warp(
+    x: NDArray[Any], size: Size | None, interpolation: str, padding: str, fill: PerChannel
+) -> Plan:
+    _check_images("warp_affine", x)
+    sides = x.shape[2:] if size is None else size_pair("warp_affine", size)
+    fills = fill_values("warp_affine", fill, x.dtype, x.shape[1])
+    arguments = *sampling("warp_affine", interpolation, padding, fills), *sides
+    return _plan(x, Operation("given_matrix", arguments), *sides)
 
 
-def _image_size(owner: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[int, int, int]:
-    if len(shape) != 4:
-        raise ShapeError(f"{owner}: x is {shape}, expected a batch of images (N, C, H, W)")
-    check_pixel_dtype(owner, dtype)
-    check_sides(owner, *shape[1:])
-    return shape[1], shape[2], shape[3]
+def _plan_resize(x: NDArray[Any], size: Size, antialias: bool) -> Plan:
+    _check_images("resize", x)
+    sides = size_pair("resize", size)
+    return _plan(x, Operation("resize", (*sides, ANTIALIASED if antialias else LINEAR)), *sides)
 
 
-def _resample(
-    owner: str,
-    source: NDArray[Any],
-    program: engine.Program,
-    out: Array | None,
-    threads: int | None,
-    matrices: NDArray[np.float64] | None = None,
-) -> Tensor[Any, Any]:
-    result = (
-        None if out is None else destination(owner, out, (len(source), *program.shape), source.dtype, source)
+def _check_images(owner: str, x: NDArray[Any]) -> None:
+    if x.ndim != 4:
+        raise ShapeError(f"{owner}: x is {x.shape}, expected a batch of images (N, C, H, W)")
+    check_pixel_dtype(owner, x.dtype)
+    check_sides(owner, *x.shape[1:])
+
+
+def _plan(x: NDArray[Any], operation: Operation, height: int, width: int) -> Plan:
+    source, result = x.shape[1:], (x.shape[1], height, width)
+    return (
+        engine.Program([operation], [0], x.dtype, source, x.dtype, result, result),
+        x.shape,
+        (len(x), *result),
     )
-    return deliver(engine.run(source, program, result, thread_count(owner, threads), None, matrices), out)
+
+
+_WARP = _Warp("warp_affine", _plan_warp)
+_RESIZE = Function("resize", _plan_resize)

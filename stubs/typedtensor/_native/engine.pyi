@@ -3,11 +3,16 @@ from typing import Any, Final, Protocol, Self, TypeAlias, final, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
+
+from typedtensor.core.tensor import Tensor
 
 # Row k of a batch is at position (start + k * stride) % length: (start, stride, size, valid).
 _Span: TypeAlias = tuple[int, int, int, int]
 _Allocate: TypeAlias = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
 _Rows: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None, NDArray[np.int64], int]
+_Planner: TypeAlias = Callable[..., tuple[Program, tuple[int, ...], tuple[int, ...]]]
+_Tensor: TypeAlias = Tensor[Any, Any]
 
 FIRST_STREAM: Final[int]
 MAX_SIDE: Final[int]
@@ -28,15 +33,25 @@ def current_target() -> str: ...
 def select_target(name: str) -> None: ...
 def uniform(count: int, seed: int, epoch: int = 0) -> NDArray[np.float64]: ...
 def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]: ...
-def invert(matrices: NDArray[Any], count: int) -> NDArray[np.float64]: ...
 def run(
     array: NDArray[Any],
     program: Program | None,
-    out: NDArray[Any] | None,
+    out: NDArray[Any],
     threads: int,
-    indices: ArrayLike | None = None,
-    matrices: ArrayLike | None = None,
+    indices: NDArray[Any] | None = None,
+    matrices: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...
+
+@disjoint_base
+class Function:
+    def __init__(self, name: str, plan: _Planner | None, default_threads: Callable[[], int]) -> None: ...
+    @property
+    def name(self) -> str: ...
+    def gather(self, x: object, indices: object, out: object, threads: object) -> _Tensor: ...
+    def apply(self, x: object, settings: tuple[object, ...], out: object, threads: object) -> _Tensor: ...
+    def warp(
+        self, x: object, matrix: object, settings: tuple[object, ...], out: object, threads: object
+    ) -> _Tensor: ...
 
 @final
 class Order:

@@ -1,0 +1,55 @@
+// Copying rows by index. A call to memcpy would cost more than a short row does.
+#pragma once
+
+// From here on, the C library's string instructions are as fast.
+#define TT_LONG_ROW 8192
+// Rows this long are copied faster than the hardware fetches their places.
+#define TT_FETCHED_ROW 512
+
+// `piece` is a constant.
+TT_INLINE void tt_move(size_t piece, const uint8_t *source, uint8_t *target) {
+    if (piece < sizeof(tt_u32))
+        memcpy(target, source, piece);
+    for (size_t at = 0; at + sizeof(tt_u32) <= piece; at += sizeof(tt_u32))
+        tt_store_u32(target + at, tt_load_u32(source + at));
+}
+
+// For rows of at least `piece` bytes and, unless it is 64, fewer than twice that. The last piece overlaps.
+TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t stride, const int64_t *rows,
+                            int count, ptrdiff_t size, uint8_t *target) {
+    if (size == piece) {
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            tt_move(piece, source + rows[i] * stride, target + i * piece);
+        return;
+    }
+    for (int i = 0; i < count; i++, target += size) {
+        const uint8_t *row = source + rows[i] * stride;
+        tt_move(piece, row, target);
+        // Stores that straddle cache lines cost double.
+        for (ptrdiff_t at = 64 - (uintptr_t)target % 64; piece == 64 && at < size - 64; at += 64) {
+            if (size >= TT_FETCHED_ROW)
+                __builtin_prefetch(target + at + 1024);
+            tt_move(piece, row + at, target + at);
+        }
+        tt_move(piece, row + size - piece, target + size - piece);
+    }
+}
+
+// Copies the first `size` bytes of each row, and reads no others.
+static void tt_copy_rows_kernel(const uint8_t *source, ptrdiff_t stride, const int64_t *rows, int count,
+                                ptrdiff_t size, uint8_t *target) {
+    if (size >= TT_LONG_ROW) {
+        for (int i = 0; i < count; i++)
+            memcpy(target + i * size, source + rows[i] * stride, size);
+        return;
+    }
+#define TT_MOVE(piece) tt_move_rows(piece, source, stride, rows, count, size, target)
+    size >= 64   ? TT_MOVE(64)
+    : size >= 32 ? TT_MOVE(32)
+    : size >= 16 ? TT_MOVE(16)
+    : size >= 8  ? TT_MOVE(8)
+    : size >= 4  ? TT_MOVE(4)
+    : size >= 2  ? TT_MOVE(2)
+                 : TT_MOVE(1);
+}
