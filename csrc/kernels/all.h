@@ -14,7 +14,10 @@
 #include "kernels/sharpen.h"
 #include "kernels/short_filter.h"
 
+#include "kernels/warp_coordinates.h"
 #include "kernels/warp_table.h"
+#include "kernels/warp_taps.h"
+
 #include "kernels/warp.h"
 
 #define TT_LIST_EFFECT(kernel) .kernel = tt_##kernel##_kernel,

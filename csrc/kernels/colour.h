@@ -87,9 +87,9 @@ static void tt_look_up_kernel(const tt_band *band, const tt_effect *effect) {
             int32_t offsets[block];
             for (ptrdiff_t i = 0; i < count; i += TT_LANES)
                 tt_store_u32(offsets + i,
-                             (tt_u32)tt_level(tt_load_up_to(plane + start + i, count - i), amount) << 2);
+                             (tt_u32)tt_level(tt_load_up_to(plane + start + i, count - i), amount));
             for (ptrdiff_t i = 0; i < count; i += TT_LANES)
-                tt_store_up_to(plane + start + i, tt_from_bits(tt_gather(table, offsets + i)), count - i);
+                tt_store_up_to(plane + start + i, tt_from_bits(tt_gather(table, offsets + i, 4)), count - i);
         }
     }
 }

@@ -66,8 +66,8 @@ TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *plane, ptrdiff_t ro
 }
 
 // Makes `rows` rows of the channels [channel, channel + count), which `transposed` holds interleaved.
-static void tt_filter_columns(const float *transposed, int first_column, int pixel_step, tt_taps taps,
-                              tt_band band, int channel, int count, int y, int rows) {
+TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int first_column, int pixel_step,
+                                 tt_taps taps, tt_band band, int channel, int count, int y, int rows) {
     ptrdiff_t step = pixel_step * sizeof(tt_f32);
     for (int x = 0; x < band.width; x += TT_LANES) {
         ptrdiff_t sources[TT_LANES];
@@ -77,16 +77,20 @@ static void tt_filter_columns(const float *transposed, int first_column, int pix
             tt_f32 sums[TT_LANES];
             tt_sum_taps(TT_FLOAT, (const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x,
                         sums);
-            float *target = tt_plane(&band, channel + k) + (ptrdiff_t)y * band.width + x;
+            uint8_t *target =
+                (uint8_t *)band.data +
+                ((channel + k) * band.plane_stride + (ptrdiff_t)y * band.width + x) * tt_itemsize(dtype);
             float gain = tt_gain(band.scaling, channel + k);
             float bias = tt_bias(band.scaling, channel + k);
 #pragma GCC unroll 16
             for (int i = 0; i < TT_LANES; i++) {
                 // The next group's results, which these strides hide from the hardware.
-                __builtin_prefetch(target + (ptrdiff_t)(i + TT_MAX_LANES) * band.width, 0, 2);
+                if (dtype == TT_FLOAT)
+                    __builtin_prefetch((float *)target + (ptrdiff_t)(i + TT_MAX_LANES) * band.width, 0, 2);
                 if (i < rows)
-                    tt_store_up_to(target + (ptrdiff_t)i * band.width, tt_scale_by(sums[i], gain, bias),
-                                   band.width - x);
+                    tt_put(dtype, target, (ptrdiff_t)i * band.width,
+                           dtype == TT_FLOAT ? tt_scale_by(sums[i], gain, bias) : sums[i], band.width - x,
+                           false);
             }
         }
     }
@@ -105,8 +109,8 @@ static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const
         for (int y = 0; y < band->rows; y += TT_LANES) {
             TT_FOR_DTYPE(view->dtype, tt_filter_rows, plane, view->row_stride, filter->rows, band->top + y,
                          start, end, filter->buffer);
-            tt_filter_columns(filter->buffer, first_column, view->pixel_step, filter->columns, *band, channel,
-                              together, y, band->rows - y);
+            TT_FOR_DTYPE(band->dtype, tt_filter_columns, filter->buffer, first_column, view->pixel_step,
+                         filter->columns, *band, channel, together, y, band->rows - y);
         }
     }
 }

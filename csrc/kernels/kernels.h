@@ -5,6 +5,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "dtype.h"
 
@@ -39,8 +40,9 @@ typedef struct {
 
 // Rows [top, top + rows) of an image. Within a plane they are contiguous.
 typedef struct {
-    float *data;
-    ptrdiff_t plane_stride; // in floats
+    void *data;
+    tt_dtype dtype; // float, unless a producer is writing its own pixels' dtype straight to the result
+    ptrdiff_t plane_stride; // in elements
     int channels, top, rows, width;
     tt_scaling scaling; // applied by the producer
     bool is_far;        // whether `data` is part of a result too large to be in the caches
@@ -69,12 +71,31 @@ typedef struct {
     const float *fill;
     tt_padding padding;
     bool nearest;
-    uint8_t *table;    // tt_warp_table_size() bytes, for plan_warp to fill
-    const float *grid; // the x and then the y of each pixel of a band, x counted from the middle
+    int height, width; // of the source, which the view may extend with fill
+} tt_warp;
+
+// The channels of uint8 pixels share words, this many to each.
+#define TT_WORD_CHANNELS 4
+
+// A uint8 image as a warp samples it. Each byte is stored beside the one below it, so one load
+// fetches all four taps, and a border of fill means that no lane tests bounds. Rows run from -1 to the
+// height. The padding of each is border, and ends with column -1 of the next.
+typedef struct {
+    uint8_t *data;                // row 0 of the first plane; null if the warp reads its source in place
+    int32_t pixel_size, row_size; // in bytes; rows are whole vectors
+    ptrdiff_t plane_size;         // of up to TT_WORD_CHANNELS channels
+    uint8_t *rows;                // working memory, of three rows and a vector
+} tt_table;
+
+typedef struct {
+    tt_table table;
+    // If not null, a band is made as one run: the x and then the y of its pixels, x counted from the middle.
+    const float *grid;
     ptrdiff_t grid_size;
+    const int32_t *spans;    // null, or for each row the start and the end of what is not just fill
     const uint8_t *upcoming; // memory to prefetch meanwhile, `upcoming_step` bytes for each pixel made
     ptrdiff_t upcoming_step;
-} tt_warp;
+} tt_warp_plan;
 
 // Result index i is the sum over t of weights[t * stride + i] * source[first[i] + t].
 typedef struct {
@@ -151,8 +172,9 @@ typedef struct {
       (const uint8_t *, ptrdiff_t stride, const int64_t *rows, int count, ptrdiff_t size, uint8_t *))        \
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
-    X(plan_warp, (const tt_view *, const tt_warp *))                                                         \
-    X(warp, (const tt_view *, const tt_warp *, const tt_band *))                                             \
+    X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
+    X(find_spans, (const tt_warp *, int height, int width, int32_t *spans))                                  \
+    X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
     X(plan_short_filter, (const tt_view *, const tt_filter *))                                               \
@@ -208,12 +230,6 @@ TT_INLINE size_t tt_copy_plan_size(int width) {
     return 16 * (size_t)tt_padded(width);
 }
 
-// See warp_table.h.
-TT_INLINE size_t tt_warp_plane_size(const tt_view *view) {
-    size_t pixel_size = 2 * (size_t)view->pixel_step * tt_itemsize(view->dtype);
-    return ((size_t)view->height + 3) * (view->width + 1) * pixel_size + TT_SLACK;
-}
-
-TT_INLINE size_t tt_warp_table_size(const tt_view *view) {
-    return tt_warp_plane_size(view) * (tt_is_packed(view) ? 2 : view->channels + 1);
+TT_INLINE bool tt_is_projective(const tt_warp *warp) {
+    return warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1;
 }

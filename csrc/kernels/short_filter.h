@@ -72,7 +72,9 @@ TT_INLINE const float *tt_ring_row(const tt_view *view, const tt_filter *filter,
     return filtered;
 }
 
-TT_INLINE void tt_filter_down(int count, const tt_view *view, const tt_filter *filter, tt_band band) {
+// `dtype` is the band's, and a constant. Only floats are scaled.
+TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, const tt_filter *filter,
+                              tt_band band) {
     ptrdiff_t stride = filter->columns.stride;
     for (int y = 0; y < band.rows; y++) {
         const float *rows[TT_SHORT_TAPS] = {0};
@@ -82,21 +84,22 @@ TT_INLINE void tt_filter_down(int count, const tt_view *view, const tt_filter *f
         for (int t = 0; t < count; t++)
             weights[t] = filter->rows.weights[t * filter->rows.stride + band.top + y];
         for (int channel = 0; channel < band.channels; channel++) {
-            float *target = tt_plane(&band, channel) + (ptrdiff_t)y * band.width;
+            uint8_t *target = (uint8_t *)band.data +
+                              (channel * band.plane_stride + (ptrdiff_t)y * band.width) * tt_itemsize(dtype);
             float gain = tt_gain(band.scaling, channel);
             float bias = tt_bias(band.scaling, channel);
             for (ptrdiff_t x = 0; x < band.width; x += TT_LANES) {
                 tt_f32 sum = tt_load(rows[0] + channel * stride + x) * weights[0];
                 for (int t = 1; t < count; t++)
                     sum = tt_fma(tt_load(rows[t] + channel * stride + x), tt_splat(weights[t]), sum);
-                __builtin_prefetch(target + x + TT_RESULTS_AHEAD, 0, 2);
-                tt_store_up_to(target + x, tt_scale_by(sum, gain, bias), band.width - x);
+                tt_put(dtype, target, x, dtype == TT_FLOAT ? tt_scale_by(sum, gain, bias) : sum,
+                       band.width - x, dtype != TT_UINT8);
             }
         }
     }
 }
 
 static void tt_short_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
-#define TT_DOWN(count) tt_filter_down(count, view, filter, *band)
+#define TT_DOWN(count) TT_FOR_DTYPE(band->dtype, tt_filter_down, count, view, filter, *band)
     TT_FOR_TAP_COUNT(filter->rows.count, TT_DOWN);
 }

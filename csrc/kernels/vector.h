@@ -14,6 +14,10 @@ TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
     return tt_min(tt_max(values, tt_splat(low)), tt_splat(high));
 }
 
+TT_INLINE tt_i32 tt_clamp_whole(tt_i32 values, int32_t low, int32_t high) {
+    return tt_min_whole(tt_max_whole(values, (tt_i32){0} + low), (tt_i32){0} + high);
+}
+
 TT_INLINE tt_f32 tt_abs(tt_f32 values) {
     return tt_from_bits(tt_bits(values) & 0x7fffffff);
 }
@@ -35,6 +39,26 @@ TT_INLINE void tt_store_up_to(float *target, tt_f32 values, ptrdiff_t remaining)
         tt_store_part(target, values, (int)remaining);
 }
 
+TT_INLINE void tt_store_whole(tt_dtype dtype, uint8_t *target, tt_f32 values) {
+    dtype == TT_UINT8 ? tt_store_u8(target, tt_to_i32(values)) : tt_store_u16(target, tt_to_i32(values));
+}
+
+// Writes a vector, or what remains of a run, to element `at` of a result. Values for uint8 and uint16 are
+// within their range.
+TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 values, ptrdiff_t remaining,
+                      bool fetches) {
+    uint8_t *target = result + at * tt_itemsize(dtype);
+    if (fetches)
+        __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+    if (dtype == TT_FLOAT)
+        return tt_store_up_to((float *)target, values, remaining);
+    uint8_t tail[2 * TT_LANES];
+    if (__builtin_expect(remaining >= TT_LANES, 1))
+        return tt_store_whole(dtype, target, values);
+    tt_store_whole(dtype, tail, values);
+    tt_copy_part(target, tail, remaining * tt_itemsize(dtype));
+}
+
 TT_INLINE tt_f32 tt_load_as_float(const uint8_t *source, tt_dtype dtype) {
     if (dtype == TT_FLOAT)
         return tt_load(source);
@@ -49,7 +73,7 @@ TT_INLINE tt_u32 tt_scramble(tt_u32 bits) {
 }
 
 TT_INLINE float *tt_plane(const tt_band *band, int channel) {
-    return band->data + channel * band->plane_stride;
+    return (float *)band->data + channel * band->plane_stride;
 }
 
 TT_INLINE ptrdiff_t tt_plane_size(const tt_band *band) {

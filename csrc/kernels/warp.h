@@ -1,304 +1,224 @@
-// The producer for affine, perspective and elastic warps. A band is one flat run of pixels.
-// Coordinates count from the middle of the image, where floats are finest.
+// The producer for affine, perspective and elastic warps.
 #pragma once
 
-// Weights of uint8 taps are integers that sum to 2^14, so that a flat image stays exactly flat.
-#define TT_WEIGHT_ONE 0x4000
-#define TT_Y_ONE 0x8000
 // How many vectors are located before the first is sampled. A power of two.
 #define TT_WARP_LEAD 8
 
-// Where a vector of pixels lies in the table.
+// What is known of a warp when its loop is compiled.
 typedef struct {
-    int32_t offsets[TT_LANES];
-    // For uint8, the (left, right) weights of the upper and the lower taps; for floats, the x and y
-    // fractions.
-    tt_u32 first, second;
-} tt_location;
+    tt_fetch fetch;
+    tt_dtype dtype;
+    bool is_plain; // affine, and without reflection
+    bool is_flat;  // with a grid
+    int channels;  // or 0
+    enum {
+        TT_TO_EITHER,
+        TT_TO_FLOATS,
+        TT_TO_BYTES
+    } result;
+} tt_form;
 
-// One coordinate as a function of a band's grid, and the range that it is kept in.
+// Where up to TT_WORD_CHANNELS channels go, as a local that stores to the band cannot alias.
 typedef struct {
-    float by_x, by_y, constant;
-    float low, high;
-    float middle, span, inverse_span;          // for reflection
-    float fine_by_x, fine_by_y, fine_constant; // see tt_evaluate_far
-} tt_coordinate;
+    uint8_t *data;
+    ptrdiff_t plane_stride;
+    bool is_bytes;
+    float unit; // of the values given to it
+    float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
+} tt_writer;
 
-// All that the loop needs, as a local that stores to the band cannot alias.
 typedef struct {
-    tt_coordinate x, y, depth;
-    bool is_projective, is_nearest, reflects, is_far;
-    const float *grid_x, *grid_y, *shifts_x, *shifts_y;
-    const uint8_t *middle;
-    ptrdiff_t plane_size;
-    const uint8_t *upcoming;
-    ptrdiff_t upcoming_step;
-    int32_t pixel_size, row_size;
-    uint32_t order[TT_MAX_PIXEL_STEP];
-    float gain[TT_MAX_PIXEL_STEP], bias[TT_MAX_PIXEL_STEP];
-} tt_sampler;
+    ptrdiff_t at, remaining;
+} tt_destination;
 
-TT_INLINE bool tt_is_projective(const tt_warp *warp) {
-    return warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1;
+TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
+    ptrdiff_t at = channel * writer->plane_stride + destination.at;
+    if (writer->is_bytes)
+        tt_put(TT_UINT8, writer->data, at, writer->unit == 1 ? values : values * (1 / writer->unit),
+               destination.remaining, false);
+    else
+        tt_put(TT_FLOAT, writer->data, at, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
+               destination.remaining, true);
 }
 
-// Whether reflection brings pixels in from where floats are too coarse to place them.
-TT_INLINE bool tt_reflects_far(const tt_warp *warp, const tt_band *band) {
-    if (warp->padding != TT_REFLECT || tt_is_projective(warp))
-        return false;
-    double along = TT_MAX(fabs(warp->matrix[0][0]), fabs(warp->matrix[1][0]));
-    double down = TT_MAX(fabs(warp->matrix[0][1]), fabs(warp->matrix[1][1]));
-    return along * band->width / 2 + down * band->rows > 512;
-}
-
-TT_INLINE tt_coordinate tt_make_coordinate(const tt_warp *warp, int axis, int length, const tt_band *band) {
-    const double *row = warp->matrix[axis];
-    const double *depth = warp->matrix[2];
-    int origin = length / 2;
-    double by_x = row[0] - origin * depth[0];
-    double by_y = row[1] - origin * depth[1];
-    double constant = row[2] - origin * depth[2] + by_x * (band->width / 2) + by_y * band->top;
-    int border = warp->padding == TT_CONSTANT;
-    tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0, 0,
-                                0,    0,    0};
-    if (warp->padding == TT_REFLECT && length > 1) {
-        coordinate.span = length - 1;
-        coordinate.inverse_span = 1 / coordinate.span;
-        coordinate.middle = coordinate.span / 2 - origin;
-        // Far shifts would cost the float its fraction.
-        if (!tt_is_projective(warp) && fabs(constant) > length)
-            coordinate.constant = constant = remainder(constant, 2.0 * (length - 1));
+TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
+                         const tt_writer *writer, tt_destination destination) {
+    tt_u32 words[4][4];
+    tt_load_shared(form.fetch, form.dtype, sampler, location, words);
+#pragma GCC unroll 4
+    for (int channel = 0; channel < TT_WORD_CHANNELS; channel++) {
+        if (channel && channel == sampler->channels)
+            break;
+        tt_write(writer, channel,
+                 tt_sample_channel(form.fetch, form.dtype, sampler, location, words, channel), destination);
     }
-    if (tt_reflects_far(warp, band)) {
-        coordinate.fine_by_x = by_x - (coordinate.by_x = rint(by_x * 256) / 256);
-        coordinate.fine_by_y = by_y - (coordinate.by_y = rint(by_y * 256) / 256);
-        coordinate.fine_constant = constant - (coordinate.constant = rint(constant * 256) / 256);
+}
+
+// A plain warp's coordinates are in fixed-point units already.
+TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
+    if (tt_weighs_bytes(form.fetch) && !form.is_plain) {
+        x *= TT_WEIGHT_ONE;
+        y *= TT_Y_ONE;
     }
-    return coordinate;
-}
-
-// A power of two, so results stay the same.
-TT_INLINE void tt_change_units(tt_coordinate *coordinate, float factor) {
-    coordinate->by_x *= factor;
-    coordinate->by_y *= factor;
-    coordinate->constant *= factor;
-    coordinate->low *= factor;
-    coordinate->high *= factor;
-}
-
-TT_INLINE tt_f32 tt_evaluate(const tt_coordinate *coordinate, tt_f32 x, tt_f32 y) {
-    return tt_fma(x, tt_splat(coordinate->by_x), tt_scale_by(y, coordinate->by_y, coordinate->constant));
-}
-
-// The coarse value is exact, being in 256ths, and loses its whole periods before the fine part is added.
-TT_INLINE tt_f32 tt_evaluate_far(const tt_coordinate *coordinate, tt_f32 coarse, tt_f32 x, tt_f32 y) {
-    tt_f32 periods = tt_round(coarse * (coordinate->inverse_span / 2));
-    tt_f32 fine = tt_fma(x, tt_splat(coordinate->fine_by_x),
-                         tt_scale_by(y, coordinate->fine_by_y, coordinate->fine_constant));
-    return tt_fma(periods, tt_splat(-2 * coordinate->span), coarse) + fine;
-}
-
-TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
-    tt_f32 centred = values - coordinate->middle;
-    tt_f32 folds = tt_round(tt_clamp(centred * coordinate->inverse_span, -0x1p30f, 0x1p30f));
-    tt_f32 rest = tt_fma(folds, tt_splat(-coordinate->span), centred);
-    return tt_from_bits(tt_bits(rest) ^ (tt_u32)tt_to_i32(folds) << 31) + coordinate->middle;
-}
-
-// The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
-TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
-    tt_i32 fixed_x = tt_to_i32(x);
-    tt_i32 fixed_y = tt_to_i32(y);
-    tt_store_u32(location->offsets,
-                 (tt_u32)((fixed_y >> 15) * sampler->row_size + (fixed_x >> 14) * sampler->pixel_size));
-    // The pair (one - fraction, fraction), the first as a complement plus 1.
-    tt_u32 fractions = tt_low_twice((tt_u32)fixed_x) & (TT_WEIGHT_ONE - 1) * 0x10001u;
-    tt_u32 across = (fractions ^ (TT_WEIGHT_ONE - 1)) + 1;
-    location->second = tt_scale_pairs(across, tt_low_twice((tt_u32)fixed_y) & (TT_Y_ONE - 1) * 0x10001u);
-    location->first = across - location->second;
-}
-
-TT_INLINE void tt_locate_floats(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
-    tt_f32 column = tt_floor(x);
-    tt_f32 row = tt_floor(y);
-    tt_store_u32(location->offsets,
-                 (tt_u32)(tt_to_i32(row) * sampler->row_size + tt_to_i32(column) * sampler->pixel_size));
-    location->first = tt_bits(x - column);
-    location->second = tt_bits(y - row);
-}
-
-// `is_general` is a constant, which keeps the rarer cases' tests out of the plain bilinear affine loop.
-TT_INLINE void tt_locate(tt_dtype dtype, bool is_general, const tt_sampler *sampler, ptrdiff_t at,
-                         tt_location *location) {
-    tt_f32 grid_x = tt_load(sampler->grid_x + at);
-    tt_f32 grid_y = tt_load(sampler->grid_y + at);
-    tt_f32 x = tt_evaluate(&sampler->x, grid_x, grid_y);
-    tt_f32 y = tt_evaluate(&sampler->y, grid_x, grid_y);
-    if (is_general && sampler->is_far) {
-        x = tt_evaluate_far(&sampler->x, x, grid_x, grid_y);
-        y = tt_evaluate_far(&sampler->y, y, grid_x, grid_y);
-    }
-    if (is_general && sampler->is_projective) {
-        tt_f32 inverse = 1.0f / tt_evaluate(&sampler->depth, grid_x, grid_y);
-        x *= inverse;
-        y *= inverse;
-    }
-    if (is_general && sampler->shifts_x) {
-        x += tt_load(sampler->shifts_x + at);
-        y += tt_load(sampler->shifts_y + at);
-    }
-    if (is_general && sampler->is_nearest) {
-        x = tt_floor(x + 0.5f);
-        y = tt_floor(y + 0.5f);
-    }
-    if (is_general && sampler->reflects) {
-        x = tt_reflect(&sampler->x, x);
-        y = tt_reflect(&sampler->y, y);
-    }
-    // This clamp alone keeps every load inside the table, whatever the matrix holds.
-    x = tt_clamp(x, sampler->x.low, sampler->x.high);
-    y = tt_clamp(y, sampler->y.low, sampler->y.high);
-    if (!is_general)
+    if (tt_has_table(form.fetch))
+        tt_locate_in_table(sampler, x, y, location);
+    else if (form.fetch == TT_BYTES)
         tt_locate_bytes(sampler, x, y, location);
-    else if (dtype == TT_UINT8)
-        tt_locate_bytes(sampler, x * TT_WEIGHT_ONE, y * TT_Y_ONE, location);
+    else if (form.fetch == TT_NEAREST_TAPS)
+        tt_locate_nearest(form.dtype, sampler, x, y, location);
     else
         tt_locate_floats(sampler, x, y, location);
 }
 
-// A word of taps holds upper left, lower left, upper right, lower right.
-TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
-    return tt_to_f32(tt_dot_pairs(taps & 0x00ff00ff, location->first) +
-                     tt_dot_pairs(tt_high_bytes(taps), location->second));
-}
-
-// A tap of weight zero takes no part, even if it is infinite or NaN.
-TT_INLINE tt_f32 tt_interpolate(tt_f32 from, tt_f32 to, tt_u32 fraction_bits) {
-    tt_f32 fraction = tt_from_bits(fraction_bits);
-    tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
-    return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
-}
-
-TT_INLINE tt_f32 tt_sample_floats(const uint8_t *table, const tt_location *location) {
-    tt_u32 taps[4];
-    tt_gather4(table, location->offsets, NULL, taps);
-    tt_f32 left = tt_interpolate(tt_from_bits(taps[0]), tt_from_bits(taps[1]), location->second);
-    tt_f32 right = tt_interpolate(tt_from_bits(taps[2]), tt_from_bits(taps[3]), location->second);
-    return tt_interpolate(left, right, location->first);
-}
-
-// Makes one vector of up to TT_MAX_PIXEL_STEP channels.
-TT_INLINE void tt_sample(tt_dtype dtype, bool is_packed, int channels, const tt_sampler *sampler,
-                         const tt_location *location, float *target, ptrdiff_t plane_stride,
-                         ptrdiff_t remaining) {
-    tt_u32 taps[4];
-    if (is_packed)
-        tt_gather4(sampler->middle, location->offsets, (const uint8_t *)sampler->order, taps);
+// Writes the fill to pixels [from, to) of the band.
+TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer, ptrdiff_t from,
+                             ptrdiff_t to) {
+    for (ptrdiff_t at = from; at < to; at += TT_LANES)
 #pragma GCC unroll 4
-    for (int channel = 0; channel < TT_MAX_PIXEL_STEP; channel++) {
-        if (channel == channels)
-            break;
-        const uint8_t *table = sampler->middle + channel * sampler->plane_size;
-        tt_f32 values =
-            dtype == TT_FLOAT
-                ? tt_sample_floats(table, location)
-                : tt_weigh_bytes(is_packed ? taps[channel] : tt_gather(table, location->offsets), location);
-
-        __builtin_prefetch(target + channel * plane_stride + TT_RESULTS_AHEAD, 0, 2);
-        tt_store_up_to(target + channel * plane_stride,
-                       tt_scale_by(values, sampler->gain[channel], sampler->bias[channel]), remaining);
-    }
+        for (int channel = 0; channel < TT_WORD_CHANNELS; channel++)
+            if (channel < sampler->channels)
+                tt_write(writer, channel, tt_splat(sampler->fill[channel] * writer->unit),
+                         (tt_destination){at, to - at});
 }
 
-TT_INLINE void tt_init_sampler(tt_sampler *sampler, const tt_view *view, const tt_warp *warp,
-                               const tt_band *band, int first_channel) {
-    sampler->x = tt_make_coordinate(warp, 0, view->width, band);
-    sampler->y = tt_make_coordinate(warp, 1, view->height, band);
-    sampler->depth = tt_make_coordinate(warp, 2, 0, band);
-    sampler->is_projective = tt_is_projective(warp);
-    sampler->is_nearest = warp->nearest;
-    sampler->reflects = warp->padding == TT_REFLECT;
-    sampler->upcoming_step = warp->upcoming_step;
-    sampler->upcoming = warp->upcoming + (ptrdiff_t)band->top * band->width * warp->upcoming_step;
-    sampler->is_far = tt_reflects_far(warp, band);
-    sampler->grid_x = warp->grid;
-    sampler->grid_y = warp->grid + warp->grid_size;
-    sampler->shifts_x = sampler->shifts_y = NULL;
-    if (warp->displacement) {
-        sampler->shifts_x = warp->displacement + (ptrdiff_t)band->top * band->width;
-        sampler->shifts_y = sampler->shifts_x + (ptrdiff_t)view->height * view->width;
+TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *band, int first, int channels) {
+    writer->is_bytes = form.result == TT_TO_EITHER ? band->dtype == TT_UINT8 : form.result == TT_TO_BYTES;
+    writer->unit = tt_weighs_bytes(form.fetch) ? TT_WEIGHT_ONE : 1;
+    writer->plane_stride = band->plane_stride;
+    writer->data =
+        (uint8_t *)band->data + first * band->plane_stride * (writer->is_bytes ? 1 : sizeof(float));
+    for (int i = 0; i < TT_WORD_CHANNELS; i++) {
+        int channel = first + TT_MIN(i, channels - 1);
+        writer->gain[i] = tt_gain(band->scaling, channel) * (1 / writer->unit);
+        writer->bias[i] = tt_bias(band->scaling, channel);
     }
-    sampler->plane_size = tt_warp_plane_size(view);
-    sampler->pixel_size = tt_table_pixel_size(view);
-    sampler->row_size = sampler->pixel_size * (view->width + 1);
-    sampler->middle = warp->table + first_channel * sampler->plane_size +
-                      (ptrdiff_t)(view->height / 2 + 1) * sampler->row_size +
-                      (view->width / 2 + 1) * sampler->pixel_size;
-    float unit = view->dtype == TT_UINT8 ? 1.0f / TT_WEIGHT_ONE : 1.0f;
-    for (int i = 0; i < TT_MAX_PIXEL_STEP; i++) {
-        int channel = TT_MIN(first_channel + i, band->channels - 1);
-        sampler->order[i] = 0x01000100 + 0x02020202u * channel + 0x02020000u * view->pixel_step;
-        sampler->gain[i] = tt_gain(band->scaling, channel) * unit;
-        sampler->bias[i] = tt_bias(band->scaling, channel);
-    }
-}
-
-TT_INLINE tt_location *tt_ring_place(tt_location ring[TT_WARP_LEAD], size_t at) {
-    return &ring[at / TT_LANES % TT_WARP_LEAD];
 }
 
 // Locating keeps the arithmetic units busy and sampling the load units, so one loop does both, with the
 // first far enough ahead that the second never waits for it.
-TT_INLINE void tt_warp_loop(tt_dtype dtype, bool is_packed, bool is_general, int channels,
-                            const tt_view *view, const tt_warp *warp, const tt_band *band, int first) {
+TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
+                            const tt_band *band, int first, int channels) {
+    tt_mapping mapping;
+    tt_init_mapping(form.is_plain, &mapping, warp, band);
+    if (form.is_plain && tt_weighs_bytes(form.fetch)) {
+        tt_change_units(&mapping.x, TT_WEIGHT_ONE);
+        tt_change_units(&mapping.y, TT_Y_ONE);
+    }
     tt_sampler sampler;
-    tt_init_sampler(&sampler, view, warp, band, first);
-    float *target = tt_plane(band, first);
-    ptrdiff_t plane_stride = band->plane_stride;
-    ptrdiff_t count = tt_plane_size(band);
-    if (!is_general) {
-        tt_change_units(&sampler.x, TT_WEIGHT_ONE);
-        tt_change_units(&sampler.y, TT_Y_ONE);
-    }
+    sampler.channels = form.channels ? form.channels : channels;
+    for (int i = 0; i < TT_WORD_CHANNELS; i++)
+        sampler.fill[i] = warp->fill[first + TT_MIN(i, sampler.channels - 1)];
+    if (tt_has_table(form.fetch))
+        tt_aim_at_table(form.fetch, &sampler, warp, &plan->table, first);
+    else
+        tt_aim_in_place(form.fetch, form.dtype, &sampler, view, warp, first);
+    tt_writer writer;
+    tt_init_writer(form, &writer, band, first, sampler.channels);
+    const ptrdiff_t width = form.is_flat ? tt_plane_size(band) : band->width;
+    const int32_t *spans = form.is_flat || !plan->spans ? NULL : plan->spans + 2 * band->top;
+    const float *grid_x = plan->grid, *grid_y = form.is_flat ? plan->grid + plan->grid_size : NULL;
+    const ptrdiff_t upcoming_step = plan->upcoming_step * TT_LANES;
+    const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
+
     tt_location ring[TT_WARP_LEAD];
-    const ptrdiff_t lead = TT_WARP_LEAD * TT_LANES;
-    ptrdiff_t at;
-    for (at = 0; at < TT_MIN(lead, count); at += TT_LANES)
-        tt_locate(dtype, is_general, &sampler, at, tt_ring_place(ring, at));
-    for (at = 0; at + lead < count; at += TT_LANES) {
-        tt_sample(dtype, is_packed, channels, &sampler, tt_ring_place(ring, at), target + at, plane_stride,
-                  TT_LANES);
-        __builtin_prefetch(sampler.upcoming + at * sampler.upcoming_step, 0, 2);
-        tt_locate(dtype, is_general, &sampler, at + lead, tt_ring_place(ring, at));
+    tt_destination destinations[TT_WARP_LEAD];
+    size_t count = 0;
+    for (int row = 0, rows = form.is_flat ? 1 : band->rows; row < rows; row++) {
+        ptrdiff_t start = row * width;
+        ptrdiff_t from = spans ? spans[2 * row] : 0;
+        ptrdiff_t to = spans ? spans[2 * row + 1] : width;
+        tt_write_fill(&sampler, &writer, start, start + from);
+        for (ptrdiff_t skipped = width - (to - from); skipped > 0;
+             skipped -= TT_LANES, upcoming += upcoming_step)
+            __builtin_prefetch(upcoming, 0, 2);
+        tt_f32 columns = tt_to_f32(tt_lane_numbers() + (int)(from - width / 2));
+        for (ptrdiff_t at = start + from; at < start + to;
+             at += TT_LANES, count++, upcoming += upcoming_step) {
+            tt_location *location = &ring[count % TT_WARP_LEAD];
+            tt_destination *destination = &destinations[count % TT_WARP_LEAD];
+            if (count >= TT_WARP_LEAD)
+                tt_sample(form, &sampler, location, &writer,
+                          form.is_flat ? (tt_destination){at - TT_WARP_LEAD * TT_LANES, TT_LANES}
+                                       : *destination);
+            __builtin_prefetch(upcoming, 0, 2);
+            if (!form.is_flat)
+                *destination = (tt_destination){at, start + to - at};
+            tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;
+            tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(row);
+            columns += (float)TT_LANES;
+            tt_map(&mapping, form.fetch == TT_NEAREST_TAPS, at, &x, &y);
+            tt_locate(form, &sampler, x, y, location);
+        }
+        tt_write_fill(&sampler, &writer, start + to, start + width);
     }
-    for (; at < count; at += TT_LANES)
-        tt_sample(dtype, is_packed, channels, &sampler, tt_ring_place(ring, at), target + at, plane_stride,
-                  count - at);
+    for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {
+        ptrdiff_t at = i * TT_LANES;
+        tt_sample(form, &sampler, &ring[i % TT_WARP_LEAD], &writer,
+                  form.is_flat ? (tt_destination){at, width - at} : destinations[i % TT_WARP_LEAD]);
+    }
 }
 
-// Each form of the loop is a function of its own, so that it has all of the registers.
-#define TT_WARP_FORM(name, dtype, is_packed, is_general, channels)                                           \
-    __attribute__((noinline)) static void name(const tt_view *view, const tt_warp *warp,                     \
-                                               const tt_band *band, int first) {                             \
-        tt_warp_loop(dtype, is_packed, is_general, channels, view, warp, band, first);                       \
+// The forms that are compiled. A warp takes the first that fits, so the commonest ones come before those that
+// serve all the rest.
+#define TT_WARP_FORMS(X)                                                                                     \
+    X(grey_run, TT_GREY_TABLE, TT_UINT8, true, true, 1, TT_TO_FLOATS)                                        \
+    X(colour_run, TT_COLOUR_TABLE, TT_UINT8, true, true, 3, TT_TO_FLOATS)                                    \
+    X(grey, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_EITHER)                                           \
+    X(colour, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_FLOATS)                                       \
+    X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_BYTES)                                  \
+    X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
+    X(nearest_grey, TT_NEAREST_TAPS, TT_UINT8, true, false, 1, TT_TO_EITHER)                                 \
+    X(nearest_colour, TT_NEAREST_TAPS, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
+    X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
+    X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
+    X(any_grey, TT_GREY_TABLE, TT_UINT8, false, false, 1, TT_TO_EITHER)                                      \
+    X(any_colour, TT_COLOUR_TABLE, TT_UINT8, false, false, 0, TT_TO_EITHER)                                  \
+    X(bytes, TT_BYTES, TT_UINT8, false, false, 0, TT_TO_EITHER)                                              \
+    X(uint16_planes, TT_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                                    \
+    X(float_planes, TT_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                      \
+    X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                               \
+    X(float_pixels, TT_WIDE_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                 \
+    X(nearest_bytes, TT_NEAREST_TAPS, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
+    X(nearest_uint16, TT_NEAREST_TAPS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                             \
+    X(nearest_floats, TT_NEAREST_TAPS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
+
+// Each is a function of its own, so that it has all of the registers.
+#define TT_DEFINE_WARP(name, ...)                                                                            \
+    __attribute__((noinline)) static void tt_warp_##name(const tt_view *view, const tt_warp *warp,           \
+                                                         const tt_warp_plan *plan, const tt_band *band,      \
+                                                         int first, int channels) {                          \
+        tt_warp_loop((tt_form){__VA_ARGS__}, view, warp, plan, band, first, channels);                       \
     }
+TT_WARP_FORMS(TT_DEFINE_WARP)
 
-TT_WARP_FORM(tt_warp_floats, TT_FLOAT, false, true, band->channels - first)
-TT_WARP_FORM(tt_warp_planes, TT_UINT8, false, true, band->channels - first)
-TT_WARP_FORM(tt_warp_packed, TT_UINT8, true, true, band->channels)
-TT_WARP_FORM(tt_warp_plain_grey, TT_UINT8, false, false, 1)
-TT_WARP_FORM(tt_warp_plain_colour, TT_UINT8, true, false, 3)
+TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
+    return form.fetch == wanted.fetch && form.dtype == wanted.dtype && form.is_flat == wanted.is_flat &&
+           form.is_plain <= wanted.is_plain && (!form.channels || form.channels == wanted.channels) &&
+           (form.result == TT_TO_EITHER || form.result == wanted.result);
+}
 
-static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_band *band) {
-    bool is_plain =
-        !tt_is_projective(warp) && !warp->displacement && !warp->nearest && warp->padding != TT_REFLECT;
-    for (int first = 0; first < band->channels; first += TT_MAX_PIXEL_STEP) {
-        if (view->dtype == TT_FLOAT)
-            tt_warp_floats(view, warp, band, first);
-        else if (tt_is_packed(view))
-            (is_plain && band->channels == 3 ? tt_warp_plain_colour : tt_warp_packed)(view, warp, band,
-                                                                                      first);
-        else
-            (is_plain && band->channels == 1 ? tt_warp_plain_grey : tt_warp_planes)(view, warp, band, first);
+static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
+                           const tt_band *band) {
+    tt_form wanted = {
+        .fetch = plan->table.data          ? plan->table.pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE
+                 : warp->nearest           ? TT_NEAREST_TAPS
+                 : view->dtype == TT_UINT8 ? TT_BYTES
+                 : tt_is_packed(view)      ? TT_WIDE_PIXELS
+                                           : TT_PLANES,
+        .dtype = view->dtype,
+        .is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT,
+        .is_flat = plan->grid,
+        .result = band->dtype == TT_UINT8 ? TT_TO_BYTES : TT_TO_FLOATS,
+    };
+    // One load serves all channels of a uint8 pixel, even reversed ones, or else just one.
+    bool shares_loads = labs(view->channel_stride) == 1 && view->channels <= view->pixel_step;
+    int most = view->dtype == TT_UINT8 && !plan->table.data && !shares_loads ? 1 : TT_WORD_CHANNELS;
+    for (int first = 0; first < band->channels; first += most) {
+        wanted.channels = TT_MIN(most, band->channels - first);
+#define TT_TRY_WARP(name, ...)                                                                               \
+    tt_form_serves((tt_form){__VA_ARGS__}, wanted)                                                           \
+        ? tt_warp_##name(view, warp, plan, band, first, wanted.channels)                                     \
+        :
+        TT_WARP_FORMS(TT_TRY_WARP) __builtin_trap();
     }
 }

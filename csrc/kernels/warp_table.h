@@ -1,74 +1,72 @@
-// The table that a warp samples. Each element is stored beside the one below it, so one load fetches all
-// four taps of a pixel, and a border of fill means that no lane tests bounds.
-//
-// It has rows -1 to height. One border column serves as the end of a row and the start of the next.
-// Packed channels share a table; planes have one each. The row of fill is kept after the last.
+// Fills the table that a warp samples a uint8 image from. tt_table says how it is laid out.
 #pragma once
 
-TT_INLINE ptrdiff_t tt_table_pixel_size(const tt_view *view) {
-    return 2 * view->pixel_step * tt_itemsize(view->dtype);
-}
-
-// Overruns the row by up to two vectors, which the next row overwrites.
-TT_INLINE void tt_pair_rows(tt_dtype dtype, const uint8_t *upper, const uint8_t *lower, ptrdiff_t size,
-                            uint8_t *target) {
-    if (dtype == TT_UINT8) {
-        for (ptrdiff_t i = 0; i < size; i += 2 * TT_LANES)
-            tt_store_u32(target + 2 * i, tt_load_pairs(upper + i) | tt_load_pairs(lower + i) << 8);
-        return;
-    }
-    for (ptrdiff_t i = 0; i < size; i += sizeof(tt_f32)) {
-        tt_f32 zipped[2];
-        tt_zip(tt_load(upper + i), tt_load(lower + i), zipped);
-        tt_store(target + 2 * i, zipped[0]);
-        tt_store(target + 2 * i + sizeof(tt_f32), zipped[1]);
+// Gives each pixel a word, wherever its channels lie. Overruns by up to a vector.
+TT_INLINE void tt_pack_row(const tt_view *view, const tt_picker *picker, const uint8_t *row,
+                           uint8_t *packed) {
+    for (int x = 0; x < view->width; x += TT_LANES) {
+        tt_u32 words = {0};
+#pragma GCC unroll 4
+        for (int i = 0; i < TT_WORD_CHANNELS; i++) {
+            const uint8_t *pixels = row + i * view->channel_stride + x * view->pixel_step;
+            if (i < view->channels)
+                words |= (tt_u32)(view->pixel_step == 1 ? tt_load_u8(pixels) : tt_pick_u8(pixels, picker, 0))
+                         << 8 * i;
+        }
+        tt_store_u32(packed + TT_WORD_CHANNELS * x, words);
     }
 }
 
-TT_INLINE void tt_pair_plane(tt_dtype dtype, tt_view view, const uint8_t *fill_row, uint8_t *table) {
-    ptrdiff_t pixel_size = tt_table_pixel_size(&view);
-    ptrdiff_t row_size = view.width * pixel_size / 2;
-    uint8_t border[TT_SLACK];
-    tt_pair_rows(dtype, fill_row, fill_row, pixel_size / 2, border);
+// The first two parameters are constants. `fill_row` is followed by room for two more rows.
+TT_INLINE void tt_fill_plane(bool is_grey, bool is_apart, tt_view view, uint8_t *fill_row, tt_table table,
+                             uint8_t *target) {
+    tt_picker picker = tt_plan_columns(TT_UINT8, tt_lane_numbers() * view.pixel_step).bytes;
+    ptrdiff_t length = view.width * table.pixel_size / 2;
+    const int border_size = is_grey ? 2 : 2 * TT_WORD_CHANNELS;
+    uint64_t right_border = 0;
+    for (int i = 0; i < border_size / 2; i++)
+        right_border |= fill_row[i] * 0x101ull << 16 * i;
+    uint64_t left_border = right_border << 8 * (is_grey ? 0 : border_size - table.pixel_size);
+    target -= table.row_size;
+    memcpy(target - border_size, &left_border, border_size);
     const uint8_t *upper = fill_row;
-    for (int y = 0; y < view.height + 2; y++) {
+    for (int y = 0; y < view.height + 2; y++, target += table.row_size) {
         const uint8_t *lower = y < view.height ? view.data + y * view.row_stride : fill_row;
-        memcpy(table, border, 2 * TT_MAX_PIXEL_STEP);
-        tt_pair_rows(dtype, upper, lower, row_size, table + pixel_size);
-        table += pixel_size + 2 * row_size;
+        if (is_apart && y < view.height) {
+            uint8_t *packed = fill_row + (1 + y % 2) * table.row_size;
+            tt_pack_row(&view, &picker, lower, packed);
+            lower = packed;
+        }
+        ptrdiff_t i = 0;
+        do
+            tt_store_u32(target + 2 * i, tt_load_pairs(upper + i) | tt_load_pairs(lower + i) << 8);
+        while ((i += 2 * TT_LANES) < length);
+        memcpy(target + 2 * length, &right_border, border_size);
+        memcpy(target + table.row_size - border_size, &left_border, border_size);
         upper = lower;
     }
-    memcpy(table, border, 2 * TT_MAX_PIXEL_STEP);
 }
 
-static void tt_make_fill_row(const tt_view *view, const float *fill, int channels, uint8_t *row) {
-    int step = view->pixel_step;
-    if (view->dtype == TT_FLOAT) {
-        for (int x = 0; x < view->width; x += TT_LANES)
-            tt_store(row + x * sizeof(float), tt_splat(*fill));
-    } else if (step == 1) {
-        memset(row, (uint8_t)*fill, view->width);
-    } else {
-        uint8_t pixel[TT_MAX_PIXEL_STEP] = {0};
-        for (int channel = 0; channel < channels; channel++)
-            pixel[channel] = (uint8_t)fill[channel];
-        for (int x = 0; x < view->width; x++)
-            memcpy(row + x * step, pixel, sizeof pixel);
+// The fill is whole levels.
+static void tt_fill_table_kernel(const tt_view *view, const float *fill, const tt_table *table) {
+    if (table->pixel_size == 2) {
+        for (int x = 0; x < view->width; x += sizeof(tt_u32))
+            tt_store_u32(table->rows + x, (tt_u32){0} + 0x01010101u * (uint8_t)*fill);
+        return tt_fill_plane(true, false, *view, table->rows, *table, table->data);
     }
-}
-
-// The view is packed or planar uint8 with a fill of whole levels, or planar float.
-static void tt_plan_warp_kernel(const tt_view *view, const tt_warp *warp) {
-    int planes = tt_is_packed(view) ? 1 : view->channels;
-    size_t plane_size = tt_warp_plane_size(view);
-    uint8_t *fill_row = warp->table + planes * plane_size;
-    tt_view plane = *view;
-    for (int i = 0; i < planes; i++) {
-        plane.data = view->data + i * view->channel_stride;
-        tt_make_fill_row(view, warp->fill + i, view->channels / planes, fill_row);
-        if (view->dtype == TT_UINT8)
-            tt_pair_plane(TT_UINT8, plane, fill_row, warp->table + i * plane_size);
+    tt_view group = *view;
+    uint8_t *plane = table->data;
+    for (int first = 0; first < view->channels; first += TT_WORD_CHANNELS, plane += table->plane_size) {
+        group.data = view->data + first * view->channel_stride;
+        group.channels = TT_MIN(view->channels - first, TT_WORD_CHANNELS);
+        uint32_t pixel = 0;
+        for (int i = 0; i < group.channels; i++)
+            pixel |= (uint32_t)fill[first + i] << 8 * i;
+        for (int x = 0, step = table->pixel_size / 2; x < view->width; x++)
+            memcpy(table->rows + x * step, &pixel, sizeof pixel);
+        if (tt_is_packed(view))
+            tt_fill_plane(false, false, group, table->rows, *table, plane);
         else
-            tt_pair_plane(TT_FLOAT, plane, fill_row, warp->table + i * plane_size);
+            tt_fill_plane(false, true, group, table->rows, *table, plane);
     }
 }

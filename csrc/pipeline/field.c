@@ -122,7 +122,8 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
         else if (i + distance < count)
             announce(source, rows[i + distance], sample);
         // A description that owes nothing to the last sample serves this one too.
-        if (!sample->is_particular && tt_source_is_readable(source, rows[i])) {
+        if (!sample->is_particular) {
+            sample->image.end = tt_source_end(source, rows[i]);
             sample->image.view.data += (rows[i] - rows[i - 1]) * source->stride;
         } else {
             draw_from_stock(sample, &stock, entries, i);

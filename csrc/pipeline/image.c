@@ -1,7 +1,9 @@
 #include "pipeline/image.h"
 
 #include "pipeline/render.h"
+
 #include "pipeline/taps.h"
+#include "pipeline/warp_plan.h"
 
 static const tt_axis forward = {0, 1};
 
@@ -12,6 +14,7 @@ tt_view tt_planar_view(const void *data, tt_dtype dtype, int channels, int heigh
 
 void tt_image_reset(tt_image *image, tt_view view) {
     image->view = view;
+    image->end = NULL;
     image->height = view.height;
     image->width = view.width;
     image->producer = TT_COPY;
@@ -177,13 +180,21 @@ void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height
         return;
     }
     const tt_view *view = &image->view;
+    int source_height = image->height, source_width = image->width;
     bool as_bytes = image->is_bytes && tt_are_bytes(warp->fill, view->channels);
-    bool is_readable = as_bytes ? view->dtype == TT_UINT8 && (view->pixel_step == 1 || tt_is_packed(view))
-                                : is_planar_float(view);
-    if (!is_readable || !reduce_to_view(image))
+    if (as_bytes != (view->dtype == TT_UINT8) || !reduce_to_view(image))
         settle_as(sample, as_bytes ? TT_UINT8 : TT_FLOAT);
+    if ((!as_bytes || warp->nearest) && !tt_can_warp_in_place(view)) {
+        tt_rectangle enough = {0, 0, TT_MAX(source_height, TT_LEAST_WARPED_HEIGHT),
+                               TT_MAX(source_width, TT_LEAST_WARPED_WIDTH)};
+        tt_image_crop(sample, enough, TT_CONSTANT, warp->fill);
+        settle_as(sample, as_bytes ? TT_UINT8 : TT_FLOAT);
+    }
     image->producer = TT_WARP;
     image->warp = *warp;
+    image->warp.height = source_height;
+    image->warp.width = source_width;
+
     image->warp_group = group;
     image->height = height;
     image->width = width;

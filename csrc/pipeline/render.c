@@ -1,6 +1,8 @@
 #include "pipeline/render.h"
 
+#include "pipeline/source.h"
 #include "pipeline/taps.h"
+#include "pipeline/warp_plan.h"
 
 // 16 KiB, which leaves room in the first-level cache for the pixels being read.
 #define TT_BAND_FLOATS 4096
@@ -8,46 +10,16 @@
 typedef union {
     tt_copy copy;
     tt_filter filter;
+    tt_warp_plan warp;
 } tt_plan;
 
-// A warp's rounding depends on where bands start, so this depends on the image's size alone.
 static int rows_per_band(const tt_image *image) {
-    ptrdiff_t channels = image->view.channels;
-    if (channels * image->width * image->height <= TT_BAND_FLOATS)
+    if (image->producer == TT_WARP)
+        return tt_warp_band_rows(image);
+    ptrdiff_t row_floats = (ptrdiff_t)image->view.channels * image->width;
+    if (row_floats * image->height <= TT_BAND_FLOATS)
         return image->height;
-    ptrdiff_t grid_planes = image->producer == TT_WARP ? 2 : 0;
-    return TT_MIN(TT_MAX(TT_BAND_FLOATS / ((channels + grid_planes) * image->width), 1), image->height);
-}
-
-static void plan_grid(tt_sample *sample, int rows) {
-    tt_scratch *scratch = sample->scratch;
-    int width = sample->image.width;
-    ptrdiff_t size = tt_padded((ptrdiff_t)rows * width);
-    if (scratch->grid_width != width || scratch->grid_size < size) {
-        float *grid = tt_reserve(sample, TT_SLOT_GRID, 2 * size * sizeof(float));
-        for (int i = 0, x = 0, y = 0; i < size; i++) {
-            grid[i] = x - width / 2;
-            grid[size + i] = y;
-            if (++x == width) {
-                x = 0;
-                y++;
-            }
-        }
-        scratch->grid_width = width;
-        scratch->grid_size = size;
-    }
-    sample->image.warp.grid = scratch->slots[TT_SLOT_GRID].data;
-    sample->image.warp.grid_size = scratch->grid_size;
-}
-
-// A warp reads all of its source at once, so it fetches the next one while it computes.
-static void plan_prefetch(tt_sample *sample) {
-    tt_warp *warp = &sample->image.warp;
-    ptrdiff_t pixels = (ptrdiff_t)sample->image.height * sample->image.width;
-    warp->upcoming = sample->upcoming_size ? sample->upcoming : warp->table;
-    warp->upcoming_step =
-        sample->upcoming_size ? TT_MIN((sample->upcoming_size + pixels / 2) / pixels, 8) : 0;
-    sample->upcoming_size = 0;
+    return TT_MAX(TT_BAND_FLOATS / row_floats, 1);
 }
 
 // Small images are fetched whole beforehand. In large ones, the hardware loses track of crops and flips.
@@ -72,10 +44,7 @@ static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
         }
         break;
     case TT_WARP:
-        plan_grid(sample, band_rows);
-        image->warp.table = tt_reserve(sample, TT_SLOT_PLAN, tt_warp_table_size(view));
-        sample->kernels->plan_warp(view, &image->warp);
-        plan_prefetch(sample);
+        tt_plan_warp(sample, band_rows, &plan->warp);
         break;
     case TT_FILTER:
         plan->filter = tt_plan_filter(sample);
@@ -85,23 +54,50 @@ static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
     }
 }
 
-static void produce(const tt_sample *sample, const tt_plan *plan, const tt_band *band) {
+// The view, with slack after the rows that the band is made from.
+static tt_view readable_view(tt_sample *sample, const tt_plan *plan, const tt_band *band) {
     const tt_image *image = &sample->image;
-    switch (image->producer) {
-    case TT_COPY:
-        sample->kernels->copy(&image->view, &plan->copy, band);
-        break;
-    case TT_WARP:
-        sample->kernels->warp(&image->view, &image->warp, band);
-        break;
-    case TT_FILTER:
-        (plan->filter.pickers ? sample->kernels->short_filter : sample->kernels->filter)(&image->view,
-                                                                                         &plan->filter, band);
-        break;
-    case TT_SHARPEN:
-        sample->kernels->sharpen(&image->view, image->sharpness, image->sharpness_limit, band);
-        break;
+    int top = image->view.height, bottom = 0;
+    for (int y = band->top; y < band->top + band->rows; y++) {
+        int first = y - 1, count = 3;
+        if (image->producer == TT_FILTER) {
+            first = plan->filter.rows.first[y];
+            count = plan->filter.rows.count;
+        } else if (image->producer == TT_COPY) {
+            first =
+                tt_fold_index(image->rows.start + image->rows.step * y, image->view.height, image->reflect);
+            count = 1;
+        }
+        top = TT_MIN(top, first);
+        bottom = TT_MAX(bottom, first + count);
     }
+    return tt_readable_rows(sample, image->view, TT_MAX(top, 0), TT_MIN(bottom, image->view.height));
+}
+
+static void produce(tt_sample *sample, const tt_plan *plan, const tt_band *band) {
+    const tt_image *image = &sample->image;
+    const tt_kernels *kernels = sample->kernels;
+    if (image->producer == TT_WARP)
+        return kernels->warp(&image->view, &image->warp, &plan->warp, band);
+    tt_view readable;
+    const tt_view *view = &image->view;
+    if (image->end) {
+        readable = readable_view(sample, plan, band);
+        view = &readable;
+    }
+    if (image->producer == TT_COPY)
+        kernels->copy(view, &plan->copy, band);
+    else if (image->producer == TT_FILTER)
+        (plan->filter.pickers ? kernels->short_filter : kernels->filter)(view, &plan->filter, band);
+    else
+        kernels->sharpen(view, image->sharpness, image->sharpness_limit, band);
+}
+
+// Whether the producer can write the result's dtype itself. Resampling keeps values within their range.
+static bool writes_directly(const tt_image *image, tt_dtype dtype) {
+    bool is_bare = dtype == image->view.dtype && !image->scaling.gain && !image->effect_count;
+    return dtype == TT_FLOAT ||
+           (is_bare && (image->producer == TT_FILTER || (image->producer == TT_WARP && dtype == TT_UINT8)));
 }
 
 static void store(tt_sample *sample, const tt_band *band, tt_target target) {
@@ -113,7 +109,8 @@ static void store(tt_sample *sample, const tt_band *band, tt_target target) {
         for (ptrdiff_t channel = 0; channel < band->channels; channel++) {
             uint8_t *place =
                 (uint8_t *)target.data + (channel * sample->image.height * band->width + start) * itemsize;
-            kernels->convert(band->data + channel * band->plane_stride, TT_FLOAT, place, target.dtype, count);
+            kernels->convert((float *)band->data + channel * band->plane_stride, TT_FLOAT, place,
+                             target.dtype, count);
         }
         return;
     }
@@ -129,7 +126,10 @@ static void store(tt_sample *sample, const tt_band *band, tt_target target) {
 
 void tt_render(tt_sample *sample, tt_target target) {
     const tt_image *image = &sample->image;
-    tt_band band = {.channels = image->view.channels, .width = image->width, .scaling = image->scaling};
+    tt_band band = {.dtype = TT_FLOAT,
+                    .channels = image->view.channels,
+                    .width = image->width,
+                    .scaling = image->scaling};
     int band_rows = rows_per_band(image);
     tt_plan plan;
     make_plan(sample, band_rows, &plan);
@@ -137,9 +137,10 @@ void tt_render(tt_sample *sample, tt_target target) {
         band_rows = TT_MIN(tt_padded(band_rows), image->height);
 
     target.channels_last &= band.channels > 1;
-    bool is_in_place = target.data && target.dtype == TT_FLOAT && !target.channels_last;
+    bool is_in_place = target.data && !target.channels_last && writes_directly(image, target.dtype);
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
+        band.dtype = target.dtype;
         band.is_far = sample->is_far;
     } else {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
@@ -154,7 +155,7 @@ void tt_render(tt_sample *sample, tt_target target) {
     for (; band.top < end; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)
-            band.data = (float *)target.data + (ptrdiff_t)band.top * band.width;
+            band.data = (uint8_t *)target.data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
 
         produce(sample, &plan, &band);
         for (int i = 0; i < image->effect_count; i++)

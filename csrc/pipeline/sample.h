@@ -52,12 +52,13 @@ typedef enum {
 
 typedef struct {
     tt_view view;
-    int height, width; // of the result
+    const uint8_t *end; // of the array that holds the view, if that leaves it too little slack; or null
+    int height, width;  // of the result
     tt_producer producer;
     tt_axis rows, columns; // the crop and flips of a copy or a filter
     bool reflect;          // a copy's padding
-    tt_warp warp;          // without its tables
-    int warp_group;        // warps of one nonzero group merge into one resampling
+    tt_warp warp;
+    int warp_group; // warps of one nonzero group merge into one resampling
     tt_axis_filter row_filter, column_filter;
     float sharpness, sharpness_limit;
     tt_scaling scaling;

@@ -77,13 +77,33 @@ static tt_view stage(const tt_source *source, const uint8_t *data, tt_sample *sa
 void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
     const uint8_t *data = source->data + row * source->stride;
     sample->original = NULL;
-    sample->is_particular = !tt_source_is_readable(source, row);
+    sample->is_particular = !source->is_viewable;
     if (sample->is_particular) {
         tt_image_reset(&sample->image, stage(source, data, sample));
     } else {
         tt_image_reset(&sample->image, source->view);
         sample->image.view.data = data;
+        sample->image.end = tt_source_end(source, row);
     }
+}
+
+tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom) {
+    ptrdiff_t itemsize = tt_itemsize(view.dtype);
+    int planes = tt_is_packed(&view) ? 1 : view.channels;
+    ptrdiff_t run = ((view.width - 1) * view.pixel_step + view.channels / planes) * itemsize;
+    ptrdiff_t reach = TT_MAX((planes - 1) * view.channel_stride, 0) +
+                      TT_MAX(top * view.row_stride, (bottom - 1) * view.row_stride) + run;
+    if (reach + TT_SLACK <= sample->image.end - view.data)
+        return view;
+    tt_layout layout;
+    tt_layout_init(&layout, 2, (ptrdiff_t[]){planes, bottom - top},
+                   (ptrdiff_t[]){view.channel_stride, view.row_stride}, run);
+    uint8_t *copy = tt_reserve(sample, TT_SLOT_STAGED, layout.size);
+    tt_layout_pack(&layout, view.data + top * view.row_stride, copy);
+    view.data = copy - top * run;
+    view.row_stride = run;
+    view.channel_stride = planes > 1 ? (bottom - top) * run : view.channel_stride;
+    return view;
 }
 
 void tt_source_request(const tt_source *source, int64_t row) {

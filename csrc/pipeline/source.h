@@ -25,10 +25,15 @@ typedef struct {
 void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff_t itemsize, int rank,
                     const ptrdiff_t *shape, const ptrdiff_t *strides, tt_size size);
 
-// Whether kernels can read the row where it is, slack included, without leaving the array.
-TT_INLINE bool tt_source_is_readable(const tt_source *source, int64_t row) {
-    return source->is_viewable && row * source->stride + TT_SLACK <= source->last_offset;
+// The array's end if kernels would pass it when they read the row, slack included; or else null.
+TT_INLINE const uint8_t *tt_source_end(const tt_source *source, int64_t row) {
+    bool has_slack = row * source->stride + TT_SLACK <= source->last_offset;
+    return has_slack ? NULL : source->data + source->last_offset + source->high;
 }
+
+// A view of the same pixels in which rows [top, bottom) have their slack, for an image with an `end`. If
+// they had to be copied for that, it lasts until the next call and its other rows do not exist.
+tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom);
 
 // Starts the sample's image from a row.
 void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample);

@@ -14,6 +14,11 @@ TT_INLINE tt_f32 tt_splat(float value) {
     return _mm256_set1_ps(value);
 }
 
+TT_INLINE tt_f32 tt_in_register(tt_f32 values) {
+    __asm__("" : "+v"(values));
+    return values;
+}
+
 TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
     return _mm256_fmadd_ps(a, b, c);
 }
@@ -24,6 +29,14 @@ TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
 
 TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return _mm256_max_ps(a, b);
+}
+
+TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+TT_INLINE tt_i32 tt_max_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
 TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
@@ -73,6 +86,11 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
 
 TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
     return (tt_u32)_mm256_srli_epi16((__m256i)a, 8);
+}
+
+TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
+    __m256i distances = _mm256_abs_epi16((__m256i)(tt_low_twice((tt_u32)place) - 0x40000000));
+    return (tt_u32)_mm256_subs_epu16(_mm256_set1_epi16(0x4000), distances);
 }
 
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
@@ -183,11 +201,11 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m256i lanes[8];
     for (int i = 0; i < 8; i++)
-        lanes[i] = _mm256_set1_epi32(tt_load_word(table + offsets[i]));
+        lanes[i] = _mm256_set1_epi32(tt_load_word(table + size * entries[i]));
     for (int i = 0; i < 8; i += 2)
         lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 1], 0xaa);
     for (int i = 0; i < 8; i += 4)
@@ -195,18 +213,34 @@ TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]
     return (tt_u32)_mm256_blend_epi32(lanes[0], lanes[4], 0xf0);
 }
 
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
-                          tt_u32 words[4]) {
-    tt_f32 rows[4];
-    for (int i = 0; i < 4; i++) {
-        __m256i blocks =
-            _mm256_loadu2_m128i((const void *)(table + offsets[i + 4]), (const void *)(table + offsets[i]));
-        if (order)
-            blocks = _mm256_shuffle_epi8(blocks,
-                                         _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)order)));
-        rows[i] = (tt_f32)blocks;
-    }
+// Each 128 bits of `rows` belong to one lane.
+TT_INLINE void tt_sort_blocks(tt_f32 rows[4], const uint32_t order[4], tt_u32 words[4]) {
+    for (int i = 0; order && i < 4; i++)
+        rows[i] = (tt_f32)_mm256_shuffle_epi8(
+            (__m256i)rows[i], _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)order)));
     tt_transpose_blocks(rows);
     for (int i = 0; i < 4; i++)
         words[i] = (tt_u32)rows[i];
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
+                          tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++)
+        rows[i] = (tt_f32)_mm256_loadu2_m128i((const void *)(table + offsets[i + 4]),
+                                              (const void *)(table + offsets[i]));
+    tt_sort_blocks(rows, order, words);
+}
+
+TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
+                                const uint32_t order[4], tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++) {
+        __m256i blocks = _mm256_set1_epi64x(tt_load_long(first + offsets[i]));
+        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(second + offsets[i])), 0x0c);
+        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(first + offsets[i + 4])), 0x30);
+        rows[i] = (tt_f32)_mm256_blend_epi32(blocks,
+                                             _mm256_set1_epi64x(tt_load_long(second + offsets[i + 4])), 0xc0);
+    }
+    tt_sort_blocks(rows, order, words);
 }

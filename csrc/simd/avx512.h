@@ -14,6 +14,11 @@ TT_INLINE tt_f32 tt_splat(float value) {
     return _mm512_set1_ps(value);
 }
 
+TT_INLINE tt_f32 tt_in_register(tt_f32 values) {
+    __asm__("" : "+v"(values));
+    return values;
+}
+
 TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
     return _mm512_fmadd_ps(a, b, c);
 }
@@ -24,6 +29,14 @@ TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
 
 TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return _mm512_max_ps(a, b);
+}
+
+TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+TT_INLINE tt_i32 tt_max_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
 TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
@@ -73,6 +86,11 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
 
 TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
     return (tt_u32)_mm512_srli_epi16((__m512i)a, 8);
+}
+
+TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
+    __m512i distances = _mm512_abs_epi16((__m512i)(tt_low_twice((tt_u32)place) - 0x40000000));
+    return (tt_u32)_mm512_subs_epu16(_mm512_set1_epi16(0x4000), distances);
 }
 
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
@@ -167,34 +185,54 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
                                                  window);
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m512i lanes[4];
     for (int i = 0; i < 4; i++) {
-        lanes[i] = _mm512_set1_epi32(tt_load_word(table + offsets[4 * i]));
+        lanes[i] = _mm512_set1_epi32(tt_load_word(table + size * entries[4 * i]));
         for (int k = 1; k < 4; k++)
-            lanes[i] =
-                _mm512_mask_set1_epi32(lanes[i], 0x1111 << k, tt_load_word(table + offsets[4 * i + k]));
+            lanes[i] = _mm512_mask_set1_epi32(lanes[i], 0x1111 << k,
+                                              tt_load_word(table + size * entries[4 * i + k]));
     }
     __m512i low = _mm512_mask_blend_epi64(0xcc, lanes[0], lanes[1]);
     __m512i high = _mm512_mask_blend_epi64(0xcc, lanes[2], lanes[3]);
     return (tt_u32)_mm512_mask_blend_epi64(0xf0, low, high);
 }
 
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+// Each 128 bits of `rows` belong to one lane.
+TT_INLINE void tt_sort_blocks(tt_f32 rows[4], const uint32_t order[4], tt_u32 words[4]) {
+    for (int i = 0; order && i < 4; i++)
+        rows[i] = (tt_f32)_mm512_shuffle_epi8((__m512i)rows[i],
+                                              _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)order)));
+    tt_transpose_blocks(rows);
+    for (int i = 0; i < 4; i++)
+        words[i] = (tt_u32)rows[i];
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
                           tt_u32 words[4]) {
     tt_f32 rows[4];
     for (int i = 0; i < 4; i++) {
         __m512i blocks = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i])));
         blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1);
         blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2);
-        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3);
-        if (order)
-            blocks =
-                _mm512_shuffle_epi8(blocks, _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)order)));
-        rows[i] = (tt_f32)blocks;
+        rows[i] =
+            (tt_f32)_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3);
     }
-    tt_transpose_blocks(rows);
-    for (int i = 0; i < 4; i++)
-        words[i] = (tt_u32)rows[i];
+    tt_sort_blocks(rows, order, words);
+}
+
+TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
+                                const uint32_t order[4], tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++) {
+        __m512i low = _mm512_set1_epi64(tt_load_long(first + offsets[i]));
+        __m512i high = _mm512_set1_epi64(tt_load_long(second + offsets[i]));
+        for (int k = 1; k < 4; k++) {
+            low = _mm512_mask_set1_epi64(low, 3 << 2 * k, tt_load_long(first + offsets[i + 4 * k]));
+            high = _mm512_mask_set1_epi64(high, 3 << 2 * k, tt_load_long(second + offsets[i + 4 * k]));
+        }
+        rows[i] = (tt_f32)_mm512_unpacklo_epi64(low, high);
+    }
+    tt_sort_blocks(rows, order, words);
 }

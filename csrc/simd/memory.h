@@ -27,6 +27,20 @@ TT_INLINE uint32_t tt_load_word(const uint8_t *source) {
     return word;
 }
 
+// Fewer than 2 * TT_LANES bytes, without a call.
+TT_INLINE void tt_copy_part(uint8_t *target, const uint8_t *source, int size) {
+#pragma GCC unroll 5
+    for (int piece = TT_LANES; piece; piece >>= 1)
+        if (size & piece)
+            memcpy(target + (size & 0xff & -2 * piece), source + (size & 0xff & -2 * piece), piece);
+}
+
+TT_INLINE uint64_t tt_load_long(const uint8_t *source) {
+    uint64_t value;
+    memcpy(&value, source, sizeof value);
+    return value;
+}
+
 TT_INLINE tt_u32 tt_bits(tt_f32 values) {
     return tt_load_u32(&values);
 }

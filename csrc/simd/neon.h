@@ -14,6 +14,10 @@ TT_INLINE tt_f32 tt_splat(float value) {
     return vdupq_n_f32(value);
 }
 
+TT_INLINE tt_f32 tt_in_register(tt_f32 values) {
+    return values;
+}
+
 TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
     return vfmaq_f32(c, a, b);
 }
@@ -25,6 +29,14 @@ TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
 
 TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+
+TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)vminq_s32((int32x4_t)a, (int32x4_t)b);
+}
+
+TT_INLINE tt_i32 tt_max_whole(tt_i32 a, tt_i32 b) {
+    return (tt_i32)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
 }
 
 TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
@@ -74,6 +86,11 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
 
 TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
     return (tt_u32)vshrq_n_u16((uint16x8_t)a, 8);
+}
+
+TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
+    int16x8_t distances = vabsq_s16((int16x8_t)(tt_low_twice((tt_u32)place) - 0x40000000));
+    return (tt_u32)vqsubq_u16(vdupq_n_u16(0x4000), (uint16x8_t)distances);
 }
 
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
@@ -158,19 +175,32 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), (uint8x16_t)((tt_i32)picker->index + shift));
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
-    return (tt_u32){tt_load_word(table + offsets[0]), tt_load_word(table + offsets[1]),
-                    tt_load_word(table + offsets[2]), tt_load_word(table + offsets[3])};
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
+    return (tt_u32){tt_load_word(table + size * entries[0]), tt_load_word(table + size * entries[1]),
+                    tt_load_word(table + size * entries[2]), tt_load_word(table + size * entries[3])};
 }
 
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
-                          tt_u32 words[4]) {
-    tt_f32 rows[4];
-    for (int i = 0; i < 4; i++) {
-        uint8x16_t block = vld1q_u8(table + offsets[i]);
-        rows[i] = (tt_f32)(order ? vqtbl1q_u8(block, vld1q_u8(order)) : block);
-    }
+// Each 128 bits of `rows` belong to one lane.
+TT_INLINE void tt_sort_blocks(tt_f32 rows[4], const uint32_t order[4], tt_u32 words[4]) {
+    for (int i = 0; order && i < 4; i++)
+        rows[i] = (tt_f32)vqtbl1q_u8((uint8x16_t)rows[i], (uint8x16_t)vld1q_u32(order));
     tt_transpose(rows);
     for (int i = 0; i < 4; i++)
         words[i] = (tt_u32)rows[i];
+}
+
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
+                          tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++)
+        rows[i] = (tt_f32)vld1q_u8(table + offsets[i]);
+    tt_sort_blocks(rows, order, words);
+}
+
+TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
+                                const uint32_t order[4], tt_u32 words[4]) {
+    tt_f32 rows[4];
+    for (int i = 0; i < 4; i++)
+        rows[i] = (tt_f32)vcombine_u8(vld1_u8(first + offsets[i]), vld1_u8(second + offsets[i]));
+    tt_sort_blocks(rows, order, words);
 }

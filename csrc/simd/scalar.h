@@ -15,6 +15,11 @@ TT_INLINE tt_f32 tt_splat(float value) {
     return value;
 }
 
+// Stops the compiler from loading a value again for each of its uses.
+TT_INLINE tt_f32 tt_in_register(tt_f32 values) {
+    return values;
+}
+
 TT_INLINE tt_f32 tt_fma(tt_f32 a, tt_f32 b, tt_f32 c) {
     return fmaf(a, b, c);
 }
@@ -26,6 +31,14 @@ TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
 
 TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return a > b ? a : b;
+}
+
+TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
+    return TT_MIN(a, b);
+}
+
+TT_INLINE tt_i32 tt_max_whole(tt_i32 a, tt_i32 b) {
+    return TT_MAX(a, b);
 }
 
 TT_INLINE tt_f32 tt_sqrt(tt_f32 a) {
@@ -82,6 +95,11 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
 // The high byte of each of a pair.
 TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
     return a >> 8 & 0x00ff00ff;
+}
+
+// The pair of linear weights of taps at 0 and 1, for a place from -1 to 2; all in units of 2^-14.
+TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
+    return TT_MAX(0x4000 - abs(place), 0) | TT_MAX(0x4000 - abs(place - 0x4000), 0) << 16;
 }
 
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
@@ -156,16 +174,23 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return row[picker->offset + shift];
 }
 
-// The four bytes at each offset.
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t offsets[TT_LANES]) {
-    return tt_load_word(table + offsets[0]);
+// The four bytes at each entry of a table, whose entries are `size` bytes apart.
+TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
+    return tt_load_word(table + size * entries[0]);
 }
 
 // The 16 bytes at each offset, put in `order` unless that is null, as four vectors of words.
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint8_t order[16],
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
                           tt_u32 words[4]) {
     uint8_t bytes[16];
     for (int i = 0; i < 16; i++)
-        bytes[i] = table[offsets[0] + (order ? order[i] : i)];
+        bytes[i] = table[offsets[0] + (order ? (int)(order[i / 4] >> i % 4 * 8 & 15) : i)];
     memcpy(words, bytes, sizeof bytes);
+}
+
+// The same, of 8 bytes from each of two tables.
+TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
+                                const uint32_t order[4], tt_u32 words[4]) {
+    uint64_t halves[2] = {tt_load_long(first + offsets[0]), tt_load_long(second + offsets[0])};
+    tt_gather4((const uint8_t *)halves, (const int32_t[]){0}, order, words);
 }

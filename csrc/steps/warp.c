@@ -163,8 +163,11 @@ static void elastic(tt_call *call) {
     tt_image_warp(sample, &warp, 0, height, width);
     tt_image picture = sample->image;
 
-    tt_band noise = {
-        .plane_stride = (ptrdiff_t)height * width, .channels = 2, .rows = height, .width = width};
+    tt_band noise = {.dtype = TT_FLOAT,
+                     .plane_stride = (ptrdiff_t)height * width,
+                     .channels = 2,
+                     .rows = height,
+                     .width = width};
     noise.data = tt_reserve(sample, TT_SLOT_TOTALS, 2 * noise.plane_stride * sizeof(float));
     tt_effect uniform = {.area = {0, 0, height, width}, .amount = 2, .offset = -1};
     for (int i = 0; i < 2; i++)

@@ -1,0 +1,265 @@
+// The ways in which a warp finds, loads and weighs the taps of a vector of pixels.
+#pragma once
+
+// Weights of uint8 taps are integers that sum to 2^14, so that a flat image stays exactly flat.
+#define TT_WEIGHT_ONE 0x4000
+#define TT_Y_ONE 0x8000
+
+typedef enum {
+    TT_GREY_TABLE,
+    TT_COLOUR_TABLE,
+    // The rest read the source in place.
+    TT_BYTES,       // uint8; a load holds a row's taps for each of the channels that lie together
+    TT_PLANES,      // wider dtypes, a channel at a time
+    TT_WIDE_PIXELS, // the same with packed channels, all at once
+    TT_NEAREST_TAPS,
+} tt_fetch;
+
+typedef struct {
+    int32_t offsets[TT_LANES];
+    // For uint8, the (left, right) weights of the upper and the lower taps, and then that of the fill.
+    // Otherwise how far x and y are from the upper left tap; for the nearest tap, see tt_locate_nearest.
+    tt_u32 first, second, third;
+} tt_location;
+
+// What the loop needs for up to TT_WORD_CHANNELS channels, as a local that stores to the band cannot alias.
+typedef struct {
+    int channels;
+    const uint8_t *upper, *lower; // where to load the taps of the middle pixel
+    int32_t row_size, pixel_size;
+    ptrdiff_t channel_stride;
+    // Without a table: the range of the upper left tap, and how to sort the bytes loaded.
+    float left, right, top, bottom;
+    uint32_t order[2][4];
+    int32_t last_load; // the highest offset that four bytes can be loaded from
+    float fill[TT_WORD_CHANNELS];
+    tt_u32 shifts[TT_WORD_CHANNELS]; // of each channel within the word
+    uint32_t outside_bits;           // for the nearest pixel: ones if padding is constant
+    uint32_t fill_word;              // for the nearest uint8 pixel
+} tt_sampler;
+
+TT_INLINE bool tt_has_table(tt_fetch fetch) {
+    return fetch == TT_GREY_TABLE || fetch == TT_COLOUR_TABLE;
+}
+
+TT_INLINE bool tt_weighs_bytes(tt_fetch fetch) {
+    return tt_has_table(fetch) || fetch == TT_BYTES;
+}
+
+// Grey offsets count pixels, which saves a multiplication.
+TT_INLINE void tt_aim_at_table(tt_fetch fetch, tt_sampler *sampler, const tt_warp *warp,
+                               const tt_table *table, int first) {
+    sampler->row_size = fetch == TT_GREY_TABLE ? table->row_size / 2 : table->row_size;
+    sampler->pixel_size = fetch == TT_GREY_TABLE ? 1 : table->pixel_size;
+    sampler->upper = table->data + first / TT_WORD_CHANNELS * table->plane_size +
+                     warp->height / 2 * (ptrdiff_t)table->row_size + warp->width / 2 * table->pixel_size;
+    for (int i = 0; i < TT_WORD_CHANNELS; i++)
+        sampler->order[0][i] = 0x01000100 + 0x02020202u * i + 0x01010000u * table->pixel_size;
+}
+
+// Loads are wider than the taps in them. So that none leaves the array, those that are later in memory end
+// with their taps, and the others start with them.
+TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampler, const tt_view *view,
+                               const tt_warp *warp, int first) {
+    const int itemsize = tt_itemsize(dtype);
+    int size = sampler->pixel_size = view->pixel_step * itemsize;
+    bool is_together =
+        fetch == TT_BYTES || fetch == TT_WIDE_PIXELS || (fetch == TT_NEAREST_TAPS && dtype == TT_UINT8);
+    ptrdiff_t reach = is_together ? (sampler->channels - 1) * view->channel_stride : 0;
+    int lowest = TT_MIN(reach, 0);
+    int pixel_bytes = TT_MAX(reach, -reach) + itemsize;
+    sampler->row_size = view->row_stride;
+    sampler->channel_stride = view->channel_stride;
+    sampler->left = -(warp->width / 2);
+    sampler->top = -(warp->height / 2);
+    sampler->right = sampler->left + (fetch == TT_NEAREST_TAPS ? warp->width - 1 : view->width - 2);
+    sampler->bottom = sampler->top + (fetch == TT_NEAREST_TAPS ? warp->height - 1 : view->height - 2);
+    sampler->upper = view->data + first * view->channel_stride + lowest +
+                     warp->height / 2 * view->row_stride + warp->width / 2 * size;
+    sampler->lower = sampler->upper + view->row_stride;
+    if (fetch == TT_NEAREST_TAPS) {
+        int last_row = (view->row_stride > 0 ? view->height - 1 : 0) - warp->height / 2;
+        sampler->last_load =
+            last_row * view->row_stride + (view->width - 1 - warp->width / 2) * size + pixel_bytes - 4;
+        sampler->outside_bits = warp->padding == TT_CONSTANT ? ~0u : 0;
+        sampler->fill_word = 0;
+        for (int i = 0; is_together && i < TT_WORD_CHANNELS; i++) {
+            int shift = 8 * (TT_MIN(i, sampler->channels - 1) * view->channel_stride - lowest);
+            sampler->shifts[i] = (tt_u32){0} + shift;
+            sampler->fill_word |= (uint32_t)sampler->fill[i] << shift;
+        }
+        return;
+    }
+    if (fetch == TT_WIDE_PIXELS && dtype == TT_FLOAT) {
+        // Each tap has a load of its own, and those on the right are the later ones.
+        sampler->last_load = size + pixel_bytes - 16;
+        for (int i = 0; i < 4; i++)
+            sampler->order[1][i] = 0x03020100 + 0x01010101u * ((4 * i + 16 - pixel_bytes) % 16);
+        return;
+    }
+    int spare = (fetch == TT_WIDE_PIXELS ? 16 : 8) - size - pixel_bytes;
+    int upper_shift = view->row_stride < 0 ? spare : 0;
+    int lower_shift = spare - upper_shift;
+    sampler->upper -= upper_shift;
+    sampler->lower -= lower_shift;
+    for (int i = 0; i < 4; i++) {
+        int channel = TT_MIN(i, sampler->channels - 1) * view->channel_stride - lowest;
+
+        if (fetch == TT_BYTES) {
+            sampler->order[0][i] = 0x01010101u * channel + 0x01010000u * size + 0x00010001u * upper_shift +
+                                   0x01000100u * (8 + lower_shift);
+        } else if (fetch == TT_WIDE_PIXELS) {
+            sampler->order[0][i] = 0x01000100 + 0x01010101u * (channel + upper_shift) + 0x01010000u * size;
+            sampler->order[1][i] = 0x01000100 + 0x01010101u * (channel + lower_shift) + 0x01010000u * size;
+        } else {
+            sampler->order[0][i] = 0x03020100 + 0x01010101u * (i % 2 ? 8 + lower_shift : upper_shift);
+        }
+    }
+}
+
+// The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
+TT_INLINE void tt_share_weights(tt_u32 across, tt_i32 fixed_y, tt_u32 *upper, tt_u32 *lower) {
+    *lower = tt_scale_pairs(across, tt_low_twice((tt_u32)fixed_y) & (TT_Y_ONE - 1) * 0x10001u);
+    *upper = across - *lower;
+}
+
+TT_INLINE void tt_locate_in_table(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
+    tt_i32 fixed_x = tt_to_i32(x);
+    tt_i32 fixed_y = tt_to_i32(y);
+    tt_store_u32(location->offsets,
+                 (tt_u32)((fixed_y >> 15) * sampler->row_size + (fixed_x >> 14) * sampler->pixel_size));
+    // The pair (one - fraction, fraction), the first as a complement plus 1.
+    tt_u32 fractions = tt_low_twice((tt_u32)fixed_x) & (TT_WEIGHT_ONE - 1) * 0x10001u;
+    tt_share_weights((fractions ^ (TT_WEIGHT_ONE - 1)) + 1, fixed_y, &location->first, &location->second);
+}
+
+// At the border the four taps stay inside, and the weights of those that should be outside go to the fill.
+TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
+    tt_i32 fixed_x = tt_to_i32(x);
+    tt_i32 fixed_y = tt_to_i32(y);
+    tt_i32 column = tt_clamp_whole(fixed_x >> 14, sampler->left, sampler->right);
+    tt_i32 row = tt_clamp_whole(fixed_y >> 15, sampler->top, sampler->bottom);
+    tt_store_u32(location->offsets, (tt_u32)(row * sampler->row_size + column * sampler->pixel_size));
+    tt_u32 upper, lower;
+    tt_share_weights(tt_tent_pairs(fixed_x - column * TT_WEIGHT_ONE), fixed_y, &upper, &lower);
+    tt_f32 beyond = tt_to_f32((fixed_y >> 15) - row);
+    tt_f32 none = tt_splat(0);
+    tt_mask is_inside = tt_equal(beyond, none);
+    tt_f32 first = tt_select(tt_less(beyond, none), tt_from_bits(lower), none);
+    tt_f32 second = tt_select(tt_equal(beyond, tt_splat(1)), tt_from_bits(upper), none);
+    location->first = tt_bits(tt_select(is_inside, tt_from_bits(upper), first));
+    location->second = tt_bits(tt_select(is_inside, tt_from_bits(lower), second));
+    tt_i32 inside = tt_dot_pairs(location->first + location->second, (tt_u32){0} + 0x10001);
+    location->third = tt_bits(tt_to_f32(TT_WEIGHT_ONE - inside));
+}
+
+TT_INLINE tt_i32 tt_offsets(const tt_sampler *sampler, tt_f32 column, tt_f32 row) {
+    return tt_to_i32(row) * sampler->row_size + tt_to_i32(column) * sampler->pixel_size;
+}
+
+TT_INLINE void tt_locate_floats(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
+    tt_f32 column = tt_clamp(tt_floor(x), sampler->left, sampler->right);
+    tt_f32 row = tt_clamp(tt_floor(y), sampler->top, sampler->bottom);
+    tt_store_u32(location->offsets, (tt_u32)tt_offsets(sampler, column, row));
+    location->first = tt_bits(x - column);
+    location->second = tt_bits(y - row);
+}
+
+// `first` is not zero outside the image. `second` is how many bits into its load the pixel starts.
+TT_INLINE void tt_locate_nearest(tt_dtype dtype, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
+                                 tt_location *location) {
+    tt_f32 column = tt_clamp(x, sampler->left, sampler->right);
+    tt_f32 row = tt_clamp(y, sampler->top, sampler->bottom);
+    tt_i32 offsets = tt_offsets(sampler, column, row);
+    tt_i32 loads = dtype == TT_FLOAT ? offsets : tt_min_whole(offsets, (tt_i32){0} + sampler->last_load);
+    tt_store_u32(location->offsets, (tt_u32)loads);
+    location->first = (tt_bits(x - column) | tt_bits(y - row)) & sampler->outside_bits;
+    location->second = (tt_u32)(offsets - loads) << 3;
+}
+
+// A word of taps holds upper left, lower left, upper right, lower right.
+TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
+    return tt_to_f32(tt_dot_pairs(taps & 0x00ff00ff, location->first) +
+                     tt_dot_pairs(tt_high_bytes(taps), location->second));
+}
+
+// The value at `place`, from -1 to 2, on a line through fill, first, second and fill. A tap of weight zero
+// takes no part, even if it is infinite or NaN.
+TT_INLINE tt_f32 tt_interpolate(tt_f32 first, tt_f32 second, float fill, tt_u32 place_bits) {
+    tt_f32 place = tt_from_bits(place_bits);
+    tt_f32 fraction = place - tt_floor(place);
+    tt_mask is_early = tt_less(place, tt_splat(0));
+    tt_mask is_before_second = tt_less(place, tt_splat(1));
+    tt_f32 late = tt_select(tt_less(place, tt_splat(2)), second, tt_splat(fill));
+    tt_f32 from = tt_select(is_early, tt_splat(fill), tt_select(is_before_second, first, late));
+    tt_f32 to = tt_select(is_early, first, tt_select(is_before_second, second, tt_splat(fill)));
+    tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
+    return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
+}
+
+// Each row's taps are two floats, or a pair of uint16 in the first of them.
+TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, const tt_u32 upper[2], const tt_u32 lower[2], float fill,
+                                 const tt_location *location) {
+    tt_f32 rows[2];
+    for (int i = 0; i < 2; i++) {
+        const tt_u32 *taps = i ? lower : upper;
+        tt_f32 left = dtype == TT_FLOAT ? tt_from_bits(taps[0]) : tt_to_f32((tt_i32)(taps[0] & 0xffff));
+        tt_f32 right = dtype == TT_FLOAT ? tt_from_bits(taps[1]) : tt_to_f32((tt_i32)(taps[0] >> 16));
+        rows[i] = tt_interpolate(left, right, fill, location->first);
+    }
+    return tt_interpolate(rows[0], rows[1], fill, location->second);
+}
+
+TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint32_t fill) {
+    tt_mask is_inside = tt_equal(tt_from_bits(location->first), tt_splat(0));
+    return tt_bits(tt_select(is_inside, tt_from_bits(nearest), tt_from_bits((tt_u32){0} + fill)));
+}
+
+// What all of the channels share: up to four loads, of a word for each channel.
+TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *sampler,
+                              const tt_location *location, tt_u32 words[4][4]) {
+    const int32_t *offsets = location->offsets;
+    if (fetch == TT_GREY_TABLE) {
+        words[0][0] = tt_gather(sampler->upper, offsets, 2);
+    } else if (fetch == TT_COLOUR_TABLE) {
+        tt_gather4(sampler->upper, offsets, sampler->order[0], words[0]);
+    } else if (fetch == TT_BYTES) {
+        tt_gather_halves(sampler->upper, sampler->lower, offsets, sampler->order[0], words[0]);
+    } else if (fetch == TT_NEAREST_TAPS && dtype == TT_UINT8) {
+        words[0][0] = tt_inside_or(location, tt_gather(sampler->upper, offsets, 1) >> location->second,
+                                   sampler->fill_word);
+    } else if (fetch == TT_WIDE_PIXELS) {
+        tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
+        tt_gather4(sampler->lower, offsets, dtype == TT_FLOAT ? NULL : sampler->order[1], words[1]);
+        for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
+            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->last_load, offsets, sampler->order[1],
+                       words[2 + i]);
+    }
+}
+
+TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, const tt_sampler *sampler,
+                                   const tt_location *location, tt_u32 words[4][4], int channel) {
+    float fill = sampler->fill[channel];
+    ptrdiff_t plane = channel * sampler->channel_stride;
+    if (tt_has_table(fetch))
+        return tt_weigh_bytes(words[0][channel], location);
+    if (fetch == TT_BYTES)
+        return tt_fma(tt_from_bits(location->third), tt_splat(fill),
+                      tt_weigh_bytes(words[0][channel], location));
+    if (fetch == TT_WIDE_PIXELS)
+        return tt_weigh_floats(dtype, (tt_u32[]){words[0][channel], words[2 * (dtype == TT_FLOAT)][channel]},
+                               (tt_u32[]){words[1][channel], words[3 * (dtype == TT_FLOAT)][channel]}, fill,
+                               location);
+    if (fetch == TT_PLANES) {
+        tt_u32 taps[4];
+        tt_gather_halves(sampler->upper + plane, sampler->lower + plane, location->offsets,
+                         dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
+        return tt_weigh_floats(dtype, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
+    }
+    if (dtype == TT_UINT8)
+        return tt_to_f32((tt_i32)(words[0][0] >> sampler->shifts[channel] & 0xff));
+    tt_u32 word = tt_gather(sampler->upper + plane, location->offsets, 1);
+    if (dtype == TT_UINT16)
+        word = tt_bits(tt_to_f32((tt_i32)(word >> location->second & 0xffff)));
+    return tt_from_bits(tt_inside_or(location, word, tt_float_bits(fill)));
+}

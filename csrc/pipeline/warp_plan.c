@@ -1,0 +1,122 @@
+#include "pipeline/warp_plan.h"
+
+#include "pipeline/source.h"
+
+// A table halves the loads, which pays for it unless the source has this many times the result's pixels.
+#define TT_MOST_TABLED 12
+// In narrower images the ends of rows would waste many lanes, so a band is made as one run.
+#define TT_NARROWEST_ROWS 150
+#define TT_RUN_PIXELS 2800
+#define TT_WARPED_BAND_FLOATS 12288
+
+bool tt_can_warp_in_place(const tt_view *view) {
+    // Loads that overrun a row's taps rely on the neighbouring row, and offsets have 32 bits.
+    ptrdiff_t stride = labs(view->row_stride);
+    return view->height >= TT_LEAST_WARPED_HEIGHT && view->width >= TT_LEAST_WARPED_WIDTH &&
+           stride >= TT_LEAST_WARPED_WIDTH && stride < INT32_MAX / (view->height + 1) &&
+           (view->dtype == TT_UINT8 || view->pixel_step == 1 || tt_is_packed(view));
+}
+
+// Both ways give the same bits.
+static bool wants_table(const tt_image *image) {
+    const tt_view *view = &image->view;
+    return view->dtype == TT_UINT8 && !image->warp.nearest &&
+           (view->height * view->width / TT_MOST_TABLED <= image->height * image->width ||
+            !tt_can_warp_in_place(view));
+}
+
+int tt_warp_band_rows(const tt_image *image) {
+    int most =
+        image->width < TT_NARROWEST_ROWS ? TT_RUN_PIXELS : TT_WARPED_BAND_FLOATS / image->view.channels;
+    return image->height * image->width <= most ? image->height : TT_MAX(most / image->width, 1);
+}
+
+static void plan_grid(tt_sample *sample, int rows, tt_warp_plan *plan) {
+    tt_scratch *scratch = sample->scratch;
+    int width = sample->image.width;
+    ptrdiff_t size = tt_padded((ptrdiff_t)rows * width);
+    if (scratch->grid_width != width || scratch->grid_size < size) {
+        float *grid = tt_reserve(sample, TT_SLOT_GRID, 2 * size * sizeof(float));
+        for (int i = 0, x = 0, y = 0; i < size; i++) {
+            grid[i] = x - width / 2;
+            grid[size + i] = y;
+            if (++x == width) {
+                x = 0;
+                y++;
+            }
+        }
+        scratch->grid_width = width;
+        scratch->grid_size = size;
+    }
+    plan->grid = scratch->slots[TT_SLOT_GRID].data;
+    plan->grid_size = scratch->grid_size;
+}
+
+static void plan_table(tt_sample *sample, tt_table *table) {
+    const tt_image *image = &sample->image;
+    tt_view readable;
+    const tt_view *view = &image->view;
+    if (image->end) {
+        readable = tt_readable_rows(sample, *view, 0, view->height);
+        view = &readable;
+    }
+    bool is_grey = view->channels == 1 && view->pixel_step == 1;
+    table->pixel_size = 2 * (is_grey || tt_is_packed(view) ? view->pixel_step : TT_WORD_CHANNELS);
+    // One pixel of border can serve both ends of a grey row.
+    int size = (view->width + 1) * table->pixel_size + (is_grey ? 0 : 2 * TT_WORD_CHANNELS);
+    ptrdiff_t row_size = table->row_size = (size + 63) & -64;
+    table->plane_size = 64 + (view->height + 2) * row_size;
+    ptrdiff_t working_size = 3 * row_size + 64;
+    int planes = (view->channels - 1) / TT_WORD_CHANNELS + 1;
+    table->rows = tt_reserve(sample, TT_SLOT_PLAN, working_size + planes * table->plane_size);
+    table->data = table->rows + working_size + 64 + row_size;
+    sample->kernels->fill_table(view, image->warp.fill, table);
+}
+
+static void plan_spans(tt_sample *sample, tt_warp_plan *plan) {
+    const tt_image *image = &sample->image;
+    const tt_warp *warp = &image->warp;
+    if (warp->padding != TT_CONSTANT || warp->displacement || tt_is_projective(warp) ||
+        image->width < 4 * TT_MAX_LANES)
+        return;
+    int32_t *spans = tt_reserve(sample, TT_SLOT_ROW_TAPS, 2 * tt_padded(image->height) * sizeof(int32_t));
+    sample->kernels->find_spans(warp, image->height, image->width, spans);
+    plan->spans = spans;
+}
+
+// A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile.
+static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
+    int pixels = sample->image.height * sample->image.width;
+    int size = TT_MIN(sample->upcoming_size, 1 << 30);
+    plan->upcoming = sample->upcoming;
+    plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, 8) : 0;
+    sample->upcoming_size = 0;
+}
+
+// A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
+static void fetch_source(const tt_image *image) {
+    const tt_view *view = &image->view;
+    if (view->height * view->width / TT_MOST_TABLED > image->height * image->width)
+        return;
+    ptrdiff_t row_size = view->width * view->pixel_step * tt_itemsize(view->dtype);
+    for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++)
+        for (int y = 0; y < view->height; y++)
+            for (ptrdiff_t at = 0; at < row_size; at += 64)
+                (void)*(const volatile uint8_t *)(view->data + channel * view->channel_stride +
+                                                  y * view->row_stride + at);
+}
+
+void tt_plan_warp(tt_sample *sample, int band_rows, tt_warp_plan *plan) {
+    plan->table.data = NULL;
+    plan->grid = NULL;
+    plan->spans = NULL;
+    if (wants_table(&sample->image))
+        plan_table(sample, &plan->table);
+    else
+        fetch_source(&sample->image);
+    if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
+        plan_grid(sample, band_rows, plan);
+    else
+        plan_spans(sample, plan);
+    plan_prefetch(sample, plan);
+}

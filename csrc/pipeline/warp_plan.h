@@ -1,0 +1,17 @@
+// How a warp reads its source, and what it prepares for that.
+#pragma once
+
+#include "pipeline/sample.h"
+
+// The smallest image that a warp can read in place.
+#define TT_LEAST_WARPED_HEIGHT 2
+#define TT_LEAST_WARPED_WIDTH 8
+
+// Whether a warp can read the view where it is. A bilinear one of uint8 pixels does not need to.
+bool tt_can_warp_in_place(const tt_view *view);
+
+// For an image whose producer is TT_WARP. Its rounding depends on where bands start, so this depends on the
+// image's size alone.
+int tt_warp_band_rows(const tt_image *image);
+
+void tt_plan_warp(tt_sample *sample, int band_rows, tt_warp_plan *plan);
