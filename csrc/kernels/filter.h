@@ -26,43 +26,83 @@ static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int sourc
     }
 }
 
-// For each lane's result index, the weighted sum of the vectors that lie `step` bytes apart from its source.
-TT_INLINE void tt_sum_taps(tt_dtype dtype, const uint8_t *base, const ptrdiff_t sources[TT_LANES],
-                           ptrdiff_t step, const tt_taps *taps, int index, tt_f32 sums[TT_LANES]) {
-    const float *weights = taps->weights + index;
-    for (int i = 0; i < TT_LANES; i++)
-        sums[i] = tt_load_as_float(base + sources[i], dtype) * weights[i];
-    for (int t = 1; t < taps->count; t++) {
-        base += step;
-        weights += taps->stride;
-        for (int i = 0; i < TT_LANES; i++)
-            sums[i] = tt_fma(tt_load_as_float(base + sources[i], dtype), tt_splat(weights[i]), sums[i]);
+// A row's weights serve this many vectors at once, which saves loading them for each.
+#define TT_FILTER_BLOCK 4
+
+// Filters `vectors` vectors of the rows that make result rows `top` onwards; that and the dtype are
+// constants.
+TT_INLINE void tt_filter_block(tt_dtype dtype, int vectors, const uint8_t *column, ptrdiff_t row_stride,
+                               const tt_taps *taps, int top, float *transposed) {
+    tt_f32 filtered[TT_FILTER_BLOCK][TT_LANES];
+    const ptrdiff_t vector_size = TT_LANES * tt_itemsize(dtype);
+    int rows = TT_MIN(TT_LANES, taps->length - top);
+    for (int i = 0; i < rows; i++) {
+        const uint8_t *source = column + taps->first[top + i] * row_stride;
+        const float *weight = taps->weights + top + i;
+        tt_f32 sums[TT_FILTER_BLOCK];
+        for (int k = 0; k < vectors; k++)
+            sums[k] = tt_load_as_float(source + k * vector_size, dtype) * *weight;
+        for (int t = 1; t < taps->count; t++) {
+            source += row_stride;
+            weight += taps->stride;
+            for (int k = 0; k < vectors; k++)
+                sums[k] =
+                    tt_fma(tt_load_as_float(source + k * vector_size, dtype), tt_splat(*weight), sums[k]);
+        }
+        for (int k = 0; k < vectors; k++)
+            filtered[k][i] = sums[k];
     }
-    tt_transpose(sums);
+    for (int i = rows; i < TT_LANES; i++)
+        for (int k = 0; k < vectors; k++)
+            filtered[k][i] = tt_splat(0);
+    for (int k = 0; k < vectors; k++) {
+        tt_f32 square[TT_LANES];
+        for (int i = 0; i < TT_LANES; i++)
+            square[i] = filtered[k][i];
+        tt_transpose(square);
+        for (int i = 0; i < TT_LANES; i++)
+            tt_store(transposed + (k * TT_LANES + i) * TT_LANES, square[i]);
+    }
 }
 
 // Filters elements [start, end) of the rows that make result rows `top` onwards.
 TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *plane, ptrdiff_t row_stride, tt_taps taps,
                               int top, ptrdiff_t start, ptrdiff_t end, float *transposed) {
-    ptrdiff_t sources[TT_LANES];
-    for (int i = 0; i < TT_LANES; i++)
-        sources[i] = taps.first[top + i] * row_stride;
     // The hardware does not follow this many short streams, so ask for the next group's rows.
     int last = taps.first[top + TT_LANES - 1];
     int next = taps.first[TT_MIN(top + 2 * TT_LANES, taps.length) - 1];
     int ahead_from = next > last ? last + taps.count : next;
     int ahead_to = next > last ? next + taps.count : last;
-    for (ptrdiff_t i = start; i < end; i += TT_LANES) {
+    bool skips_rows = abs(next - last) > taps.count * TT_LANES;
+    for (ptrdiff_t i = start, fetched = start, vectors; i < end; i += vectors * TT_LANES) {
         const uint8_t *column = plane + i * tt_itemsize(dtype);
-        if ((i - start) * tt_itemsize(dtype) % 64 == 0) {
+        float *target = transposed + (i - start) * TT_LANES;
+        vectors = end - i > (TT_FILTER_BLOCK - 1) * TT_LANES ? TT_FILTER_BLOCK : end - i > TT_LANES ? 2 : 1;
+        for (; !skips_rows && fetched < i + vectors * TT_LANES; fetched += 64 / tt_itemsize(dtype))
             for (int row = ahead_from; row < ahead_to; row++)
-                __builtin_prefetch(column + row * row_stride, 0, 2);
-        }
-        tt_f32 sums[TT_LANES];
-        tt_sum_taps(dtype, column, sources, row_stride, &taps, top, sums);
-        for (int k = 0; k < TT_LANES; k++)
-            tt_store(transposed + (i - start + k) * TT_LANES, sums[k]);
+                __builtin_prefetch(plane + fetched * tt_itemsize(dtype) + row * row_stride, 0, 2);
+        if (vectors == TT_FILTER_BLOCK)
+            tt_filter_block(dtype, TT_FILTER_BLOCK, column, row_stride, &taps, top, target);
+        else if (vectors == 2)
+            tt_filter_block(dtype, 2, column, row_stride, &taps, top, target);
+        else
+            tt_filter_block(dtype, 1, column, row_stride, &taps, top, target);
     }
+}
+
+// For each lane's result index, the weighted sum of the vectors that lie `step` bytes apart from its source.
+TT_INLINE void tt_sum_taps(const uint8_t *base, const ptrdiff_t sources[TT_LANES], ptrdiff_t step,
+                           const tt_taps *taps, int index, tt_f32 sums[TT_LANES]) {
+    const float *weights = taps->weights + index;
+    for (int i = 0; i < TT_LANES; i++)
+        sums[i] = tt_load(base + sources[i]) * weights[i];
+    for (int t = 1; t < taps->count; t++) {
+        base += step;
+        weights += taps->stride;
+        for (int i = 0; i < TT_LANES; i++)
+            sums[i] = tt_fma(tt_load(base + sources[i]), tt_splat(weights[i]), sums[i]);
+    }
+    tt_transpose(sums);
 }
 
 // Makes `rows` rows of the channels [channel, channel + count), which `transposed` holds interleaved.
@@ -75,8 +115,7 @@ TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int fi
             sources[i] = (taps.first[x + i] - first_column) * step;
         for (int k = 0; k < count; k++) {
             tt_f32 sums[TT_LANES];
-            tt_sum_taps(TT_FLOAT, (const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x,
-                        sums);
+            tt_sum_taps((const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x, sums);
             uint8_t *target =
                 (uint8_t *)band.data +
                 ((channel + k) * band.plane_stride + (ptrdiff_t)y * band.width + x) * tt_itemsize(dtype);
