@@ -41,8 +41,9 @@ TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_
                destination.remaining, true);
 }
 
-TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
-                         const tt_writer *writer, tt_destination destination) {
+TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler *sampler,
+                                  const tt_location *location, const tt_writer *writer,
+                                  tt_destination destination) {
     tt_u32 words[4][4];
     tt_load_shared(form.fetch, form.dtype, sampler, location, words);
 #pragma GCC unroll 4
@@ -50,8 +51,17 @@ TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_locat
         if (channel && channel == sampler->channels)
             break;
         tt_write(writer, channel,
-                 tt_sample_channel(form.fetch, form.dtype, sampler, location, words, channel), destination);
+                 tt_sample_channel(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
+                 destination);
     }
+}
+
+TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
+                         const tt_writer *writer, tt_destination destination) {
+    if ((form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(location))
+        tt_sample_channels(form, true, sampler, location, writer, destination);
+    else
+        tt_sample_channels(form, false, sampler, location, writer, destination);
 }
 
 // A plain warp's coordinates are in fixed-point units already.
@@ -169,6 +179,8 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
     X(nearest_grey, TT_NEAREST_TAPS, TT_UINT8, true, false, 1, TT_TO_EITHER)                                 \
     X(nearest_colour, TT_NEAREST_TAPS, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
+    X(nearest_float_plane, TT_NEAREST_TAPS, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                          \
+    X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
     X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
     X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
     X(any_grey, TT_GREY_TABLE, TT_UINT8, false, false, 1, TT_TO_EITHER)                                      \

@@ -183,31 +183,40 @@ TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
                      tt_dot_pairs(tt_high_bytes(taps), location->second));
 }
 
-// The value at `place`, from -1 to 2, on a line through fill, first, second and fill. A tap of weight zero
-// takes no part, even if it is infinite or NaN.
-TT_INLINE tt_f32 tt_interpolate(tt_f32 first, tt_f32 second, float fill, tt_u32 place_bits) {
+// The value at `place`, from -1 to 2, on a line through fill, first, second and fill; inside the image,
+// `place` is from 0 to below 1. A tap of weight zero takes no part, even if it is infinite or NaN.
+TT_INLINE tt_f32 tt_interpolate(bool is_inside, tt_f32 first, tt_f32 second, float fill, tt_u32 place_bits) {
     tt_f32 place = tt_from_bits(place_bits);
-    tt_f32 fraction = place - tt_floor(place);
-    tt_mask is_early = tt_less(place, tt_splat(0));
-    tt_mask is_before_second = tt_less(place, tt_splat(1));
-    tt_f32 late = tt_select(tt_less(place, tt_splat(2)), second, tt_splat(fill));
-    tt_f32 from = tt_select(is_early, tt_splat(fill), tt_select(is_before_second, first, late));
-    tt_f32 to = tt_select(is_early, first, tt_select(is_before_second, second, tt_splat(fill)));
+    tt_f32 fraction = place, from = first, to = second;
+    if (!is_inside) {
+        tt_mask is_early = tt_less(place, tt_splat(0));
+        tt_mask is_before_second = tt_less(place, tt_splat(1));
+        tt_f32 late = tt_select(tt_less(place, tt_splat(2)), second, tt_splat(fill));
+        fraction -= tt_floor(place);
+        from = tt_select(is_early, tt_splat(fill), tt_select(is_before_second, first, late));
+        to = tt_select(is_early, first, tt_select(is_before_second, second, tt_splat(fill)));
+    }
     tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
     return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
 }
 
+// For wide dtypes, whether no lane is at the border.
+TT_INLINE bool tt_is_inside(const tt_location *location) {
+    tt_f32 x = tt_from_bits(location->first), y = tt_from_bits(location->second);
+    return tt_all(tt_equal(tt_abs(tt_floor(x)) + tt_abs(tt_floor(y)), tt_splat(0)));
+}
+
 // Each row's taps are two floats, or a pair of uint16 in the first of them.
-TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, const tt_u32 upper[2], const tt_u32 lower[2], float fill,
-                                 const tt_location *location) {
+TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, bool is_inside, const tt_u32 upper[2], const tt_u32 lower[2],
+                                 float fill, const tt_location *location) {
     tt_f32 rows[2];
     for (int i = 0; i < 2; i++) {
         const tt_u32 *taps = i ? lower : upper;
         tt_f32 left = dtype == TT_FLOAT ? tt_from_bits(taps[0]) : tt_to_f32((tt_i32)(taps[0] & 0xffff));
         tt_f32 right = dtype == TT_FLOAT ? tt_from_bits(taps[1]) : tt_to_f32((tt_i32)(taps[0] >> 16));
-        rows[i] = tt_interpolate(left, right, fill, location->first);
+        rows[i] = tt_interpolate(is_inside, left, right, fill, location->first);
     }
-    return tt_interpolate(rows[0], rows[1], fill, location->second);
+    return tt_interpolate(is_inside, rows[0], rows[1], fill, location->second);
 }
 
 TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint32_t fill) {
@@ -237,7 +246,7 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *
     }
 }
 
-TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, const tt_sampler *sampler,
+TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
                                    const tt_location *location, tt_u32 words[4][4], int channel) {
     float fill = sampler->fill[channel];
     ptrdiff_t plane = channel * sampler->channel_stride;
@@ -247,14 +256,14 @@ TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, const tt_samp
         return tt_fma(tt_from_bits(location->third), tt_splat(fill),
                       tt_weigh_bytes(words[0][channel], location));
     if (fetch == TT_WIDE_PIXELS)
-        return tt_weigh_floats(dtype, (tt_u32[]){words[0][channel], words[2 * (dtype == TT_FLOAT)][channel]},
-                               (tt_u32[]){words[1][channel], words[3 * (dtype == TT_FLOAT)][channel]}, fill,
-                               location);
+        return tt_weigh_floats(
+            dtype, is_inside, (tt_u32[]){words[0][channel], words[2 * (dtype == TT_FLOAT)][channel]},
+            (tt_u32[]){words[1][channel], words[3 * (dtype == TT_FLOAT)][channel]}, fill, location);
     if (fetch == TT_PLANES) {
         tt_u32 taps[4];
         tt_gather_halves(sampler->upper + plane, sampler->lower + plane, location->offsets,
                          dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
-        return tt_weigh_floats(dtype, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
+        return tt_weigh_floats(dtype, is_inside, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
     }
     if (dtype == TT_UINT8)
         return tt_to_f32((tt_i32)(words[0][0] >> sampler->shifts[channel] & 0xff));

@@ -6,6 +6,7 @@
 #define TT_MOST_CHUNK_WORK (8 << 20)
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
+#define TT_RESAMPLING_PASSES 3
 
 // Users can change their index arrays at any time, so each value is read once and then checked.
 TT_INLINE void check_rows(tt_sample *sample, const int64_t *given, int64_t length, tt_entries *entries) {
@@ -107,42 +108,51 @@ static int64_t work_per_row(const tt_batch *batch) {
     int64_t work = 0;
     for (int i = 0; i < batch->field_count; i++) {
         const tt_field *field = &batch->fields[i];
-
         int steps = field->program ? field->program->step_count : 0;
-        work += TT_ROW_WORK + row_size(field) * TT_MAX(steps, 1) + steps * TT_STEP_WORK;
+        int passes = TT_MAX(steps, 1) + (steps && field->program->resamples ? TT_RESAMPLING_PASSES : 0);
+        work += TT_ROW_WORK + row_size(field) * passes + steps * TT_STEP_WORK;
     }
     return work;
 }
 
-// Threads can share one large row. Of an image, each then repeats what comes before the bands.
-static int parts_per_row(const tt_batch *batch, int threads) {
+// Threads can share large rows, when there are too few to go round evenly. Of an image, each then repeats
+// what comes before the bands.
+static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
     const tt_field *field = &batch->fields[0];
+    int64_t rows = batch->span.size;
     bool is_divisible = field->program ? field->program->step_count : field->source.planar.rank == 0;
-    if (!is_divisible || batch->field_count > 1 || batch->indices || batch->span.size >= threads ||
-        batch->span.size == 0)
+    if (!is_divisible || batch->field_count > 1 || batch->indices || rows % threads == 0 ||
+        rows > 3 * threads)
         return 1;
-    return TT_MAX(TT_MIN(threads / batch->span.size, row_size(field) / TT_CHUNK_WORK / 2), 1);
+    return TT_MAX(TT_MIN(rows < threads ? threads / rows : 2, 2 * row_work / TT_CHUNK_WORK), 1);
+}
+
+// Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
+static bool is_worth_sharing(double chunks_of_work, bool is_early) {
+    if (is_early)
+        return chunks_of_work >= 0.25;
+    return chunks_of_work >= 4 || (chunks_of_work >= 1.25 && tt_queue_is_in_demand());
 }
 
 void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
-    int64_t row_work = work_per_row(batch);
+    int64_t rows = batch->span.size, row_work = work_per_row(batch);
+    double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
+    threads = threads > 1 && is_worth_sharing(chunks_of_work, is_early) ? threads : 1;
     // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
     // nothing if there is another to go on to.
-    int64_t share = batch->span.size / (threads * (is_early ? 4 : 8));
+    int64_t share = rows / (threads * (is_early ? 4 : 8));
     batch->chunk_rows =
-        TT_MAX(TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(share, TT_MOST_CHUNK_WORK / row_work)), 1);
+        TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(threads > 1 ? share : rows, TT_MOST_CHUNK_WORK / row_work));
+    batch->chunk_rows =
+        TT_MAX(is_early ? batch->chunk_rows : TT_MIN(batch->chunk_rows, (rows + threads - 1) / threads), 1);
     // A chunk computes its first row's partner again, so mixing wants longer ones.
     if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
-        batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(batch->span.size / threads, 8));
-    batch->chunk_rows = TT_MAX(batch->chunk_rows, batch->span.size >> 24);
+        batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(rows / threads, 8));
+    batch->parts = is_early ? 1 : parts_per_row(batch, threads, row_work);
+    batch->chunk_rows = batch->parts > 1 ? 1 : TT_MAX(batch->chunk_rows, rows >> 24);
     batch->job.run = run_chunk;
-    batch->parts = is_early ? 1 : parts_per_row(batch, threads);
-    batch->chunk_rows = batch->parts > 1 ? 1 : batch->chunk_rows;
-    batch->job.chunk_count = (batch->span.size + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
-    double chunks_of_work = (double)batch->span.size * row_work / TT_CHUNK_WORK;
-    bool is_worth_sharing =
-        is_early ? chunks_of_work >= 0.25 : chunks_of_work >= 4 && batch->job.chunk_count > 1;
-    batch->job.worker_count = is_worth_sharing ? threads - 1 : 0;
+    batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
+    batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
     batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
     atomic_init(&batch->has_failed, false);
     batch->failure.status = TT_OK;

@@ -11,7 +11,8 @@
 typedef struct {
     const tt_step *steps;
     int step_count;
-    int mix_step; // the step that needs a partner, or -1
+    int mix_step;   // the step that needs a partner, or -1
+    bool resamples; // whether it warps by given matrices or resizes, which cost more than most steps
     tt_size source_size, size;
     tt_dtype dtype;
     bool channels_last;

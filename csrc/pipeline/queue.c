@@ -200,6 +200,12 @@ unsigned tt_queue_generation(void) {
     return pool.generation;
 }
 
+bool tt_queue_is_in_demand(void) {
+    static atomic_llong asked;
+    int64_t time = now();
+    return time - atomic_exchange_explicit(&asked, time, memory_order_relaxed) < TT_SPIN_TIME;
+}
+
 void tt_queue_submit(tt_job *job) {
     job->share_count = TT_MIN(job->worker_count + 1, TT_MAX_SHARES);
     for (int i = 0; i < job->share_count; i++) {

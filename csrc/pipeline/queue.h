@@ -34,6 +34,9 @@ struct tt_job {
     tt_job *next;
 };
 
+// Whether this was last asked so recently that a worker, had it been given a job then, would still be awake.
+bool tt_queue_is_in_demand(void);
+
 // Works even where threads cannot be started: the waiting thread then does it all.
 void tt_queue_submit(tt_job *job);
 

@@ -148,9 +148,11 @@ void tt_render(tt_sample *sample, tt_target target) {
     }
     int end = image->height;
     if (target.parts > 1) {
-        int64_t part_rows = ((image->height - 1) / band_rows / target.parts + 1) * (int64_t)band_rows;
-        band.top = TT_MIN(target.part * part_rows, end);
-        end = TT_MIN(band.top + part_rows, end);
+        // Each part starts at the band nearest to its share of the rows.
+        int64_t unit = (int64_t)target.parts * band_rows;
+        band.top = TT_MIN((target.part * (int64_t)end + unit / 2) / unit * band_rows, end);
+        if (target.part + 1 < target.parts)
+            end = TT_MIN(((target.part + 1) * (int64_t)end + unit / 2) / unit * band_rows, end);
     }
     for (; band.top < end; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);

@@ -75,6 +75,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
 }
 
+TT_INLINE bool tt_all(tt_mask mask) {
+    return _mm256_movemask_ps(mask) == 0xff;
+}
+
 TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return _mm256_blendv_ps(no, yes, mask);
 }

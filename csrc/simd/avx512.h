@@ -75,6 +75,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
 }
 
+TT_INLINE bool tt_all(tt_mask mask) {
+    return mask == 0xffff;
+}
+
 TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return _mm512_mask_blend_ps(mask, no, yes);
 }

@@ -76,6 +76,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return vceqq_f32(a, b);
 }
 
+TT_INLINE bool tt_all(tt_mask mask) {
+    return vminvq_u32(mask);
+}
+
 TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return vbslq_f32(mask, yes, no);
 }

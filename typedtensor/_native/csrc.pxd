@@ -39,6 +39,7 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_step *steps
         int step_count
         int mix_step
+        bint resamples
         tt_size source_size, size
         tt_dtype dtype
         bint channels_last

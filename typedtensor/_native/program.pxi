@@ -74,6 +74,7 @@ cdef class Program:
         self.program.step_count = len(operations)
         names = [operation.name for operation in operations]
         self.program.mix_step = names.index("mix") if "mix" in names else -1
+        self.program.resamples = "given_matrix" in names or "resize" in names
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
