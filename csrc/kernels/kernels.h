@@ -74,6 +74,11 @@ typedef struct {
     int height, width; // of the source, which the view may extend with fill
 } tt_warp;
 
+// The points at which by_x * x + by_y * y + constant is within `reach` of zero.
+typedef struct {
+    double by_x, by_y, constant, reach;
+} tt_strip;
+
 // The channels of uint8 pixels share words, this many to each.
 #define TT_WORD_CHANNELS 4
 
@@ -84,7 +89,10 @@ typedef struct {
     uint8_t *data;                // row 0 of the first plane; null if the warp reads its source in place
     int32_t pixel_size, row_size; // in bytes; rows are whole vectors
     ptrdiff_t plane_size;         // of up to TT_WORD_CHANNELS channels
-    uint8_t *rows;                // working memory, of three rows and a vector
+                                  // The rest is for filling it.
+    int top, bottom;              // the rows to fill, each numbered by the lower of its pair
+    uint8_t *rows;                // working memory: a row of fill, two more and a vector
+    const int32_t *spans;         // null, or for each row the start and the end of the pixels that are needed
 } tt_table;
 
 typedef struct {
@@ -92,9 +100,11 @@ typedef struct {
     // If not null, a band is made as one run: the x and then the y of its pixels, x counted from the middle.
     const float *grid;
     ptrdiff_t grid_size;
-    const int32_t *spans;    // null, or for each row the start and the end of what is not just fill
+    const int32_t *spans; // null, or for each row the start and the end of what is not just fill
+
     const uint8_t *upcoming; // memory to prefetch meanwhile, `upcoming_step` bytes for each pixel made
     ptrdiff_t upcoming_step;
+    bool follows_taps; // whether the offsets of taps are added to `upcoming`
 } tt_warp_plan;
 
 // Result index i is the sum over t of weights[t * stride + i] * source[first[i] + t].
@@ -173,7 +183,7 @@ typedef struct {
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
     X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
-    X(find_spans, (const tt_warp *, int height, int width, int32_t *spans))                                  \
+    X(find_spans, (const tt_strip[2], int height, int width, int32_t *spans))                                \
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \

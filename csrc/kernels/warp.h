@@ -130,6 +130,8 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     const ptrdiff_t upcoming_step = plan->upcoming_step * TT_LANES;
     const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
 
+    const ptrdiff_t tap_scale = plan->follows_taps ? 1 + (form.fetch == TT_GREY_TABLE) : 0;
+
     tt_location ring[TT_WARP_LEAD];
     tt_destination destinations[TT_WARP_LEAD];
     size_t count = 0;
@@ -146,11 +148,17 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
              at += TT_LANES, count++, upcoming += upcoming_step) {
             tt_location *location = &ring[count % TT_WARP_LEAD];
             tt_destination *destination = &destinations[count % TT_WARP_LEAD];
-            if (count >= TT_WARP_LEAD)
+            if (count >= TT_WARP_LEAD) {
                 tt_sample(form, &sampler, location, &writer,
                           form.is_flat ? (tt_destination){at - TT_WARP_LEAD * TT_LANES, TT_LANES}
                                        : *destination);
-            __builtin_prefetch(upcoming, 0, 2);
+                // A different lane in each row, so that together they cover the table.
+                ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
+                                    ? 0
+                                    : location->offsets[(unsigned)row * 5 % TT_LANES];
+                __builtin_prefetch(upcoming + tap * tap_scale, 0, 2);
+            }
+
             if (!form.is_flat)
                 *destination = (tt_destination){at, start + to - at};
             tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;

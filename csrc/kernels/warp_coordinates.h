@@ -129,18 +129,17 @@ TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, ptrdiff_t at, 
     *place_y = is_nearest ? y : tt_clamp(y, mapping->y.low, mapping->y.high);
 }
 
-// For each row of an affine warp, the start and the end of the whole vectors that are not all outside the
-// source. `spans` is padded to whole vectors.
-static void tt_find_spans_kernel(const tt_warp *warp, int height, int width, int32_t *spans) {
+// For each row of a picture, the start and the end of the whole vectors that an affine map does not take
+// entirely out of a rectangle. `spans` is padded to whole vectors.
+static void tt_find_spans_kernel(const tt_strip strips[2], int height, int width, int32_t *spans) {
     float centres[2], slopes[2], reaches[2];
     for (int axis = 0; axis < 2; axis++) {
-        const double *row = warp->matrix[axis];
-        double length = axis ? warp->height : warp->width;
+        tt_strip strip = strips[axis];
         // A slope of nearly zero moves a row by less than the margin, which is a pixel.
-        double inverse = 1 / (fabs(row[0]) < 1e-6 ? 1e-6 : row[0]);
-        centres[axis] = ((length - 1) / 2 - row[2]) * inverse;
-        slopes[axis] = -row[1] * inverse;
-        reaches[axis] = (length / 2 + 1.5) * fabs(inverse);
+        double inverse = 1 / (fabs(strip.by_x) < 1e-6 ? 1e-6 : strip.by_x);
+        centres[axis] = -strip.constant * inverse;
+        slopes[axis] = -strip.by_y * inverse;
+        reaches[axis] = (strip.reach + 1) * fabs(inverse);
     }
     for (int y = 0; y < height; y += TT_LANES) {
         tt_f32 low = tt_splat(0), high = tt_splat(width);

@@ -17,30 +17,45 @@ TT_INLINE void tt_pack_row(const tt_view *view, const tt_picker *picker, const u
     }
 }
 
-// The first two parameters are constants. `fill_row` is followed by room for two more rows.
-TT_INLINE void tt_fill_plane(bool is_grey, bool is_apart, tt_view view, uint8_t *fill_row, tt_table table,
-                             uint8_t *target) {
+// A row of the source, or of fill, with its channels side by side.
+TT_INLINE const uint8_t *tt_table_row(bool is_apart, const tt_view *view, const tt_picker *picker,
+                                      const tt_table *table, int y) {
+    if (y >= view->height)
+        return table->rows;
+    const uint8_t *row = view->data + y * view->row_stride;
+    if (!is_apart)
+        return row;
+    uint8_t *packed = table->rows + (1 + y % 2) * table->row_size;
+    tt_pack_row(view, picker, row, packed);
+    return packed;
+}
+
+// The first three parameters are constants.
+TT_INLINE void tt_fill_plane(bool is_grey, bool is_apart, bool has_spans, tt_view view, tt_table table,
+                             uint8_t *plane) {
     tt_picker picker = tt_plan_columns(TT_UINT8, tt_lane_numbers() * view.pixel_step).bytes;
-    ptrdiff_t length = view.width * table.pixel_size / 2;
+    const ptrdiff_t channels = is_grey ? 1 : table.pixel_size / 2;
+    const ptrdiff_t length = view.width * channels;
     const int border_size = is_grey ? 2 : 2 * TT_WORD_CHANNELS;
     uint64_t right_border = 0;
     for (int i = 0; i < border_size / 2; i++)
-        right_border |= fill_row[i] * 0x101ull << 16 * i;
-    uint64_t left_border = right_border << 8 * (is_grey ? 0 : border_size - table.pixel_size);
-    target -= table.row_size;
-    memcpy(target - border_size, &left_border, border_size);
-    const uint8_t *upper = fill_row;
-    for (int y = 0; y < view.height + 2; y++, target += table.row_size) {
-        const uint8_t *lower = y < view.height ? view.data + y * view.row_stride : fill_row;
-        if (is_apart && y < view.height) {
-            uint8_t *packed = fill_row + (1 + y % 2) * table.row_size;
-            tt_pack_row(&view, &picker, lower, packed);
-            lower = packed;
+        right_border |= table.rows[i] * 0x101ull << 16 * i;
+    uint64_t left_border = right_border << 8 * (border_size - 2 * channels);
+    memcpy(plane - table.row_size - border_size, &left_border, border_size);
+    uint8_t *target = plane + (table.top - 1) * (ptrdiff_t)table.row_size;
+    const uint8_t *upper =
+        table.top ? tt_table_row(is_apart, &view, &picker, &table, table.top - 1) : table.rows;
+    for (int y = table.top; y < table.bottom; y++, target += table.row_size) {
+        const uint8_t *lower = tt_table_row(is_apart, &view, &picker, &table, y);
+        ptrdiff_t i = 0, end = length;
+        // The first and the last row are read wherever coordinates are clamped.
+        if (has_spans && table.spans && y > 0 && y <= view.height) {
+            i = TT_MIN(table.spans[2 * y - 2] * channels, length - 1) & -2 * TT_LANES;
+            end = table.spans[2 * y - 1] * channels;
         }
-        ptrdiff_t i = 0;
         do
             tt_store_u32(target + 2 * i, tt_load_pairs(upper + i) | tt_load_pairs(lower + i) << 8);
-        while ((i += 2 * TT_LANES) < length);
+        while ((i += 2 * TT_LANES) < end);
         memcpy(target + 2 * length, &right_border, border_size);
         memcpy(target + table.row_size - border_size, &left_border, border_size);
         upper = lower;
@@ -52,7 +67,8 @@ static void tt_fill_table_kernel(const tt_view *view, const float *fill, const t
     if (table->pixel_size == 2) {
         for (int x = 0; x < view->width; x += sizeof(tt_u32))
             tt_store_u32(table->rows + x, (tt_u32){0} + 0x01010101u * (uint8_t)*fill);
-        return tt_fill_plane(true, false, *view, table->rows, *table, table->data);
+        return table->spans ? tt_fill_plane(true, false, true, *view, *table, table->data)
+                            : tt_fill_plane(true, false, false, *view, *table, table->data);
     }
     tt_view group = *view;
     uint8_t *plane = table->data;
@@ -65,8 +81,8 @@ static void tt_fill_table_kernel(const tt_view *view, const float *fill, const t
         for (int x = 0, step = table->pixel_size / 2; x < view->width; x++)
             memcpy(table->rows + x * step, &pixel, sizeof pixel);
         if (tt_is_packed(view))
-            tt_fill_plane(false, false, group, table->rows, *table, plane);
+            tt_fill_plane(false, false, true, group, *table, plane);
         else
-            tt_fill_plane(false, true, group, table->rows, *table, plane);
+            tt_fill_plane(false, true, true, group, *table, plane);
     }
 }

@@ -22,6 +22,14 @@ static int rows_per_band(const tt_image *image) {
     return TT_MAX(TT_BAND_FLOATS / row_floats, 1);
 }
 
+// The first row of a part: the start of the band nearest to its share of the rows.
+static int part_start(int height, int band_rows, int part, int parts) {
+    if (part == 0 || part >= parts)
+        return part ? height : 0;
+    int64_t unit = (int64_t)parts * band_rows;
+    return TT_MIN(((int64_t)part * height + unit / 2) / unit * band_rows, height);
+}
+
 // Small images are fetched whole beforehand. In large ones, the hardware loses track of crops and flips.
 static ptrdiff_t copy_ahead(const tt_image *image) {
     const tt_view *view = &image->view;
@@ -31,7 +39,7 @@ static ptrdiff_t copy_ahead(const tt_image *image) {
     return (TT_PREFETCH_BYTES / row_size + 1) * image->rows.step * view->row_stride;
 }
 
-static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
+static void make_plan(tt_sample *sample, int band_rows, tt_target target, tt_plan *plan) {
     tt_image *image = &sample->image;
     const tt_view *view = &image->view;
     switch (image->producer) {
@@ -44,7 +52,8 @@ static void make_plan(tt_sample *sample, int band_rows, tt_plan *plan) {
         }
         break;
     case TT_WARP:
-        tt_plan_warp(sample, band_rows, &plan->warp);
+        tt_plan_warp(sample, band_rows, part_start(image->height, band_rows, target.part, target.parts),
+                     part_start(image->height, band_rows, target.part + 1, target.parts), &plan->warp);
         break;
     case TT_FILTER:
         plan->filter = tt_plan_filter(sample);
@@ -132,7 +141,7 @@ void tt_render(tt_sample *sample, tt_target target) {
                     .scaling = image->scaling};
     int band_rows = rows_per_band(image);
     tt_plan plan;
-    make_plan(sample, band_rows, &plan);
+    make_plan(sample, band_rows, target, &plan);
     if (image->producer == TT_FILTER && !plan.filter.pickers)
         band_rows = TT_MIN(tt_padded(band_rows), image->height);
 
@@ -146,14 +155,8 @@ void tt_render(tt_sample *sample, tt_target target) {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));
     }
-    int end = image->height;
-    if (target.parts > 1) {
-        // Each part starts at the band nearest to its share of the rows.
-        int64_t unit = (int64_t)target.parts * band_rows;
-        band.top = TT_MIN((target.part * (int64_t)end + unit / 2) / unit * band_rows, end);
-        if (target.part + 1 < target.parts)
-            end = TT_MIN(((target.part + 1) * (int64_t)end + unit / 2) / unit * band_rows, end);
-    }
+    band.top = part_start(image->height, band_rows, target.part, target.parts);
+    int end = part_start(image->height, band_rows, target.part + 1, target.parts);
     for (; band.top < end; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)

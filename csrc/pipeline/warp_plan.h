@@ -14,4 +14,5 @@ bool tt_can_warp_in_place(const tt_view *view);
 // image's size alone.
 int tt_warp_band_rows(const tt_image *image);
 
-void tt_plan_warp(tt_sample *sample, int band_rows, tt_warp_plan *plan);
+// For rows [top, bottom) of the result.
+void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp_plan *plan);

@@ -181,3 +181,40 @@ def test_an_empty_batch():
 def test_bad_arguments_are_named(change, error, message):
     with pytest.raises(error, match=message):
         tt.warp_affine(**{"x": np.zeros((2, 1, 4, 4), np.uint8), "matrix": IDENTITY} | change)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("output", [(211, 197), (90, 160), (40, 33), (9, 700)])
+def test_wide_images_whose_padding_or_unused_source_is_skipped(output, channels, dtype):
+    images, matrices = white_noise((5, channels, 211, 197), dtype), random_matrices(5, (211, 197), seed=2)
+    matrices[0], matrices[1] = [[0, 1, -30], [-1, 0, 150]], [[0.2, 0.01, 3], [0, 0.3, 2]]
+    fill = np.arange(channels) * 20 + 3
+    for padding in PADDINGS:
+        expected = [
+            reference.warp(image, matrix, output, padding=padding, fill=fill)
+            for image, matrix in zip(images, matrices, strict=True)
+        ]
+        results = [
+            tt.warp_affine(view, matrices, output, padding=padding, fill=fill, threads=threads).numpy()
+            for view, threads in [
+                (images, 1),
+                (interleaved(images), 2),
+                (interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1], 16),
+                (np.asfortranarray(images), 3),
+            ]
+        ]
+        assert_within(results[0], expected, TOLERANCES[dtype], padding)
+        assert all(np.array_equal(result, results[0]) for result in results[1:])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_nearest_on_wide_images_in_any_layout(padding, dtype):
+    images = white_noise((1, 3, 150, 171), dtype)
+    padded = np.pad(images, [(0, 0), (0, 0), (0, 60), (70, 0)], padding)
+    # A quarter of a pixel off, and as far as the last pixel in memory.
+    expected = padded[..., 60:, :171]
+    for view in images, interleaved(images), interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1]:
+        assert np.array_equal(tt.warp_affine(view, [[1, 0, 70.25], [0, 1, -60.25]], None, "nearest", padding), expected)
+        assert np.array_equal(tt.warp_affine(view, IDENTITY, None, "nearest", padding), images)
