@@ -9,6 +9,7 @@
 #include "kernels/copy.h"
 #include "kernels/filter.h"
 #include "kernels/measure.h"
+#include "kernels/pixels.h"
 #include "kernels/random.h"
 #include "kernels/rows.h"
 #include "kernels/sharpen.h"

@@ -170,6 +170,7 @@ typedef struct {
     X(solarize)                                                                                              \
     X(look_up)                                                                                               \
     X(fill)                                                                                                  \
+    X(fill_pixels)                                                                                           \
     X(blend)                                                                                                 \
     X(add_normal_noise)                                                                                      \
     X(fill_with_noise)                                                                                       \
@@ -182,6 +183,7 @@ typedef struct {
       (const uint8_t *, ptrdiff_t stride, const int64_t *rows, int count, ptrdiff_t size, uint8_t *))        \
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
+    X(copy_pixels, (const tt_view *, const tt_copy *, const tt_band *))                                      \
     X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
     X(find_spans, (const tt_strip[2], int height, int width, int32_t *spans))                                \
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
@@ -191,6 +193,7 @@ typedef struct {
     X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(interleave, (const tt_band *, float *target))                                                          \
+    X(pack_pixels, (const tt_band *, uint8_t *target))                                                       \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
     X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \
     X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))

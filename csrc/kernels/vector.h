@@ -52,11 +52,11 @@ TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 valu
         __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
     if (dtype == TT_FLOAT)
         return tt_store_up_to((float *)target, values, remaining);
-    uint8_t tail[2 * TT_LANES];
+    uint8_t tail[sizeof values];
     if (__builtin_expect(remaining >= TT_LANES, 1))
         return tt_store_whole(dtype, target, values);
     tt_store_whole(dtype, tail, values);
-    tt_copy_part(target, tail, remaining * tt_itemsize(dtype));
+    tt_copy_part(target, tail, (remaining & (TT_LANES - 1)) * tt_itemsize(dtype));
 }
 
 TT_INLINE tt_f32 tt_load_as_float(const uint8_t *source, tt_dtype dtype) {

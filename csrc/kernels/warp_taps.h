@@ -249,9 +249,9 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *
 TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
                                    const tt_location *location, tt_u32 words[4][4], int channel) {
     float fill = sampler->fill[channel];
-    ptrdiff_t plane = channel * sampler->channel_stride;
     if (tt_has_table(fetch))
         return tt_weigh_bytes(words[0][channel], location);
+    ptrdiff_t plane = channel * sampler->channel_stride;
     if (fetch == TT_BYTES)
         return tt_fma(tt_from_bits(location->third), tt_splat(fill),
                       tt_weigh_bytes(words[0][channel], location));

@@ -39,17 +39,22 @@ static ptrdiff_t copy_ahead(const tt_image *image) {
     return (TT_PREFETCH_BYTES / row_size + 1) * image->rows.step * view->row_stride;
 }
 
+TT_INLINE tt_copy plan_copy(tt_sample *sample, bool needs_pickers) {
+    const tt_image *image = &sample->image;
+    tt_copy copy = {image->rows, image->columns, image->reflect, copy_ahead(image), NULL};
+    if (needs_pickers || image->columns.step < 0 || image->columns.start < 0 ||
+        image->columns.start + image->width > image->view.width) {
+        copy.plan = tt_reserve(sample, TT_SLOT_PLAN, tt_copy_plan_size(image->width));
+        sample->kernels->plan_copy(&image->view, &copy, image->width);
+    }
+    return copy;
+}
+
 static void make_plan(tt_sample *sample, int band_rows, tt_target target, tt_plan *plan) {
-    tt_image *image = &sample->image;
-    const tt_view *view = &image->view;
+    const tt_image *image = &sample->image;
     switch (image->producer) {
     case TT_COPY:
-        plan->copy = (tt_copy){image->rows, image->columns, image->reflect, copy_ahead(image), NULL};
-        if (image->columns.step < 0 || image->columns.start < 0 ||
-            image->columns.start + image->width > view->width) {
-            plan->copy.plan = tt_reserve(sample, TT_SLOT_PLAN, tt_copy_plan_size(image->width));
-            sample->kernels->plan_copy(view, &plan->copy, image->width);
-        }
+        plan->copy = plan_copy(sample, false);
         break;
     case TT_WARP:
         tt_plan_warp(sample, band_rows, part_start(image->height, band_rows, target.part, target.parts),
@@ -109,6 +114,11 @@ static bool writes_directly(const tt_image *image, tt_dtype dtype) {
            (is_bare && (image->producer == TT_FILTER || (image->producer == TT_WARP && dtype == TT_UINT8)));
 }
 
+static bool takes_pixels(const tt_image *image, tt_target target) {
+    return target.channels_last && target.dtype == TT_UINT8 &&
+           (image->view.channels == 3 || image->view.channels == 4);
+}
+
 static void store(tt_sample *sample, const tt_band *band, tt_target target) {
     const tt_kernels *kernels = sample->kernels;
     ptrdiff_t itemsize = tt_itemsize(target.dtype);
@@ -128,13 +138,46 @@ static void store(tt_sample *sample, const tt_band *band, tt_target target) {
         kernels->interleave(band, place);
         return;
     }
+    if (takes_pixels(&sample->image, target))
+        return kernels->pack_pixels(band, place);
     float *interleaved = tt_reserve(sample, TT_SLOT_INTERLEAVED, count * band->channels * sizeof(float));
     kernels->interleave(band, interleaved);
     kernels->convert(interleaved, TT_FLOAT, place, target.dtype, count * band->channels);
 }
 
+// Whether stored pixels only have to be moved, or covered with a fill.
+static bool only_moves_pixels(const tt_sample *sample) {
+    const tt_image *image = &sample->image;
+    bool moves = image->producer == TT_COPY && image->is_bytes && image->view.dtype == TT_UINT8 &&
+                 tt_is_packed(&image->view);
+    for (int i = 0; i < image->effect_count; i++)
+        moves &= image->effects[i].apply == sample->kernels->fill;
+    return moves;
+}
+
+static void move_pixels(tt_sample *sample, tt_target target) {
+    const tt_image *image = &sample->image;
+    tt_plan plan;
+    plan.copy = plan_copy(sample, true);
+    // Bands of bytes hold four times the rows.
+    int band_rows = 4 * rows_per_band(image);
+    tt_band band = {.dtype = TT_UINT8, .channels = image->view.channels, .width = image->width};
+    band.top = part_start(image->height, band_rows, target.part, target.parts);
+    for (int end = part_start(image->height, band_rows, target.part + 1, target.parts); band.top < end;
+         band.top += band.rows) {
+        band.rows = TT_MIN(band_rows, image->height - band.top);
+        band.data = (uint8_t *)target.data + (ptrdiff_t)band.top * band.width * band.channels;
+        tt_view view = image->end ? readable_view(sample, &plan, &band) : image->view;
+        sample->kernels->copy_pixels(&view, &plan.copy, &band);
+        for (int i = 0; i < image->effect_count; i++)
+            sample->kernels->fill_pixels(&band, &image->effects[i]);
+    }
+}
+
 void tt_render(tt_sample *sample, tt_target target) {
     const tt_image *image = &sample->image;
+    if (takes_pixels(image, target) && only_moves_pixels(sample))
+        return move_pixels(sample, target);
     tt_band band = {.dtype = TT_FLOAT,
                     .channels = image->view.channels,
                     .width = image->width,

@@ -205,6 +205,18 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
 }
 
+TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
+    tt_picker words = *picker;
+    words.index = (__m256i)(((tt_u32)picker->index & 0xff) * 0x01010101 + 0x03020100);
+    return (tt_u32)tt_pick_u8(row, &words, 0);
+}
+
+TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
+    tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0, 0x04020100, 0x09080605, 0x0e0d0c0a, 0};
+    return (tt_u32)tt_permute((tt_f32)_mm256_shuffle_epi8((__m256i)words, (__m256i)index),
+                              (tt_i32){0, 1, 2, 4, 5, 6});
+}
+
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m256i lanes[8];

@@ -189,6 +189,17 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
                                                  window);
 }
 
+TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
+    tt_u32 index = (tt_u32)picker->index * 0x01010101 + 0x03020100;
+    return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, _mm512_loadu_si512(row + picker->window));
+}
+
+TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
+    tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0x14121110, 0x19181615, 0x1e1d1c1a,
+                    0x24222120, 0x29282625, 0x2e2d2c2a, 0x34323130, 0x39383635, 0x3e3d3c3a};
+    return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, (__m512i)words);
+}
+
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m512i lanes[4];

@@ -27,10 +27,10 @@ TT_INLINE uint32_t tt_load_word(const uint8_t *source) {
     return word;
 }
 
-// Fewer than 2 * TT_LANES bytes, without a call.
+// Less than a vector, without a call.
 TT_INLINE void tt_copy_part(uint8_t *target, const uint8_t *source, int size) {
-#pragma GCC unroll 5
-    for (int piece = TT_LANES; piece; piece >>= 1)
+#pragma GCC unroll 6
+    for (int piece = 2 * TT_LANES; piece; piece >>= 1)
         if (size & piece)
             memcpy(target + (size & 0xff & -2 * piece), source + (size & 0xff & -2 * piece), piece);
 }

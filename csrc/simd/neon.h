@@ -179,6 +179,16 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), (uint8x16_t)((tt_i32)picker->index + shift));
 }
 
+TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
+    tt_picker words = *picker;
+    words.index = (uint8x16_t)(((tt_u32)picker->index & 0xff) * 0x01010101 + 0x03020100);
+    return (tt_u32)tt_pick_u8(row, &words, 0);
+}
+
+TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
+    return (tt_u32)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)(tt_u32){0x04020100, 0x09080605, 0x0e0d0c0a, 0});
+}
+
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     return (tt_u32){tt_load_word(table + size * entries[0]), tt_load_word(table + size * entries[1]),
                     tt_load_word(table + size * entries[2]), tt_load_word(table + size * entries[3])};

@@ -178,6 +178,16 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return row[picker->offset + shift];
 }
 
+// The four bytes from each offset on. Those past the span that the picker covers are arbitrary.
+TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
+    return tt_load_word(row + picker->offset);
+}
+
+// Lays the low three bytes of each lane end to end. The bytes after them are arbitrary.
+TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
+    return words;
+}
+
 // The four bytes at each entry of a table, whose entries are `size` bytes apart.
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     return tt_load_word(table + size * entries[0]);

@@ -216,5 +216,7 @@ def test_nearest_on_wide_images_in_any_layout(padding, dtype):
     # A quarter of a pixel off, and as far as the last pixel in memory.
     expected = padded[..., 60:, :171]
     for view in images, interleaved(images), interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1]:
-        assert np.array_equal(tt.warp_affine(view, [[1, 0, 70.25], [0, 1, -60.25]], None, "nearest", padding), expected)
+        assert np.array_equal(
+            tt.warp_affine(view, [[1, 0, 70.25], [0, 1, -60.25]], None, "nearest", padding), expected
+        )
         assert np.array_equal(tt.warp_affine(view, IDENTITY, None, "nearest", padding), images)

@@ -19,6 +19,7 @@ from typedtensor.image.operations import Operation
 from typedtensor.transforms import compilation
 from typedtensor.transforms.labels import Mix, OneHot
 from typedtensor.transforms.spec import Spec
+from typedtensor.transforms.shaping import RandomCrop
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
 PIXEL_DTYPES = [np.dtype(name) for name in ("uint8", "uint16", "float32")]
@@ -177,13 +178,27 @@ def row_case(seed):
 def matrix_case(seed):
     """Matrices that `warp_affine` would refuse, since random steps can multiply up to such numbers."""
     rng = np.random.default_rng(seed)
-    shape = (3, pick(rng, 1, 3, 4), *rng.integers(1, 20, 2).tolist())
+    # Wide results skip their padding, and large sources are tabled in part or read in place.
+    shape = (3, pick(rng, 1, 2, 3, 4), *rng.integers(1, pick(rng, 20, 20, (60, 200)), 2).tolist())
     images, spec = _images(rng, shape, pick(rng, *PIXEL_DTYPES), pick(rng, *LAYOUTS))
-    size = (spec.channels, *rng.integers(1, 20, 2).tolist())
+    size = (spec.channels, *rng.integers(1, pick(rng, 20, 20, (12, 200)), 2).tolist())
     sampling = spec.sampling("", pick(rng, "bilinear", "nearest"), **programs.padding(rng, spec))
     operation = Operation("given_matrix", (*sampling, *size[1:]))
     recipe = Recipe([operation], [0], spec.dtype, spec.size, spec.dtype, size, size)
-    return Case(f"matrix {seed}", [images], [recipe], (0, 1, 3, 3), matrices=programs.wild_matrices(rng, 3))
+    matrices = programs.wild_matrices(rng, 3)
+    # The last sample has no slack, and this one reaches its last pixel.
+    matrices[2] = np.column_stack([rng.uniform(-1.5, 1.5, (2, 2)), [shape[3] - 1, shape[2] - 1]])
+    return Case(f"matrix {seed}", [images], [recipe], (0, 1, 3, 3), matrices=matrices[:: pick(rng, 1, -1)])
+
+
+def pixel_cases(widths):
+    """Crops, flips and fills from packed bytes to packed bytes."""
+    for number, (width, channels) in enumerate(itertools.product(widths, [3, 4])):
+        rng = np.random.default_rng(number)
+        images, spec = _images(rng, (3, channels, 5, width), np.dtype(np.uint8), "packed")
+        crop = RandomCrop((4, width), 2, pick(rng, "constant", "edge", "reflect"), 7)
+        steps = extended(tt.Steps(spec), crop, tt.RandomFlip(), tt.Cutout(1, fill=9), ChannelsLast())
+        yield _case(f"pixels {number}", rng, steps, images)
 
 
 def failing_cases():
@@ -202,13 +217,17 @@ def mixed_cases(seeds):
     """All the kinds that come from a seed."""
     for seed in seeds:
         yield chain_case(seed)
+        yield matrix_case(seed)
         if seed % 4 == 0:
-            yield from (row_case(seed), matrix_case(seed))
+            yield row_case(seed)
 
 
 def quick_cases():
     """Every tail of the widest vector, with and without a whole one before it."""
-    return itertools.chain(tail_cases(range(1, 34)), conversion_cases(range(1, 34)), mixed_cases(range(400)))
+    widths = range(1, 34)
+    return itertools.chain(
+        tail_cases(widths), conversion_cases(widths), pixel_cases(widths), mixed_cases(range(400))
+    )
 
 
 def long_cases():
