@@ -6,7 +6,10 @@
 #include <stdint.h>
 #include <string.h>
 
+// Instrumented builds define it otherwise, or they would take minutes.
+#ifndef TT_INLINE
 #define TT_INLINE static inline __attribute__((always_inline))
+#endif
 #define TT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TT_MAX(a, b) ((a) > (b) ? (a) : (b))
 

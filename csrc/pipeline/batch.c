@@ -4,6 +4,7 @@
 // cost of claiming it, and short enough for threads to finish together.
 #define TT_CHUNK_WORK (128 << 10)
 #define TT_MOST_CHUNK_WORK (8 << 20)
+#define TT_ROWS_AHEAD 8
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
@@ -12,7 +13,7 @@
 TT_INLINE void check_rows(tt_sample *sample, const int64_t *given, int64_t length, tt_entries *entries) {
 
 #pragma GCC unroll 4
-    for (int i = 0, count = entries->count; i < count; i++) {
+    for (int i = 0, count = entries->known; i < count; i++) {
         int64_t row = given[i];
         if (__builtin_expect((uint64_t)row >= (uint64_t)length, 0)) {
             sample->failure.index = entries->indices[i];
@@ -29,7 +30,7 @@ static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int
     entries->order = order;
     entries->span = batch->span;
     entries->span.start = tt_position(order, batch->span, first);
-    entries->count = count;
+    entries->count = entries->known = count;
     const int64_t *rows = entries->rows;
     if (batch->is_collated) {
         for (int i = 0; i < count; i++)
@@ -50,7 +51,11 @@ static bool mixes(const tt_batch *batch) {
 
 static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, int count) {
     tt_entries entries, before;
-    look_up(batch, sample, first, count, &entries);
+    // This thread is likely to go on to the next rows, and would otherwise start by waiting for them.
+    int64_t following =
+        batch->fields[0].program ? TT_MIN(batch->span.size - first - count, TT_ROWS_AHEAD) : 0;
+    look_up(batch, sample, first, TT_MIN(count + following, TT_ORDER_BLOCK), &entries);
+    entries.count = count;
     // A lone sample has no partner.
     int valid =
         mixes(batch) && batch->span.valid > 1 ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0) : 0;

@@ -18,7 +18,7 @@ TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t most) {
 
 // Keeps `distance` rows on their way, when called before each entry.
 TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entries *entries, int at, int distance) {
-    for (int i = at ? at + distance : 1; i <= at + distance && i < entries->count; i++)
+    for (int i = at ? at + distance : 1; i <= at + distance && i < entries->known; i++)
         prefetch(source, entries->rows[i], TT_PREFETCH_BYTES);
 }
 
@@ -115,12 +115,16 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
     int count = entries->count;
     int distance = prefetch_distance(source);
     tt_stock stock;
+    // A prefetch holds up the processor while its page is looked up. Back to back, those waits overlap.
+    for (int i = 0; source->last_offset > TT_CACHED_BYTES && i < entries->known; i++)
+        __builtin_prefetch(source->data + rows[i] * source->stride);
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
         if (i == 0 || !sample->is_particular)
             prefetch_ahead(source, entries, i, distance);
-        else if (i + distance < count)
+        if (sample->is_particular && i + distance < entries->known)
             announce(source, rows[i + distance], sample);
+
         // A description that owes nothing to the last sample serves this one too.
         if (!sample->is_particular) {
             sample->image.end = tt_source_end(source, rows[i]);

@@ -30,6 +30,7 @@ typedef struct {
     const tt_order *order;
     tt_span span; // starts at the first
     int count;
+    int known; // with those that follow them, which are there to be prefetched
     int64_t indices[TT_ORDER_BLOCK], rows[TT_ORDER_BLOCK];
 } tt_entries;
 

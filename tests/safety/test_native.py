@@ -17,6 +17,7 @@ TARGETS = set(tt.kernel_info().supported)
 # QEMU has no AVX-512.
 OTHER_TARGETS = {"scalar", "neon" if OTHER_MACHINE == "aarch64" else "avx2"}
 EMULATOR = [f"qemu-{OTHER_MACHINE}", "-cpu", "cortex-a72" if OTHER_MACHINE == "aarch64" else "Haswell"]
+UNOPTIMISED = ["-Og", "-DTT_INLINE=static inline"]
 SANITIZERS = ["-g1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 
@@ -44,7 +45,7 @@ def threaded(record):
 
 @pytest.fixture(scope="module")
 def sanitized(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("sanitized"), "gcc", "-Og", *SANITIZERS)
+    return build(tmp_path_factory.mktemp("sanitized"), "gcc", *UNOPTIMISED, *SANITIZERS)
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +98,7 @@ def test_the_replay_notices_a_read_past_the_end(sanitized, record):
 
 
 def test_the_queue_has_no_races(tmp_path, threaded):
-    program, best = build(tmp_path, "gcc", "-Og", "-g1", "-fsanitize=thread"), tt.kernel_info().supported[0]
+    program, best = build(tmp_path, "gcc", *UNOPTIMISED, "-g1", "-fsanitize=thread"), tt.kernel_info().supported[0]
     assert threaded.replay(program, consumers=2, only=best) == {best}
 
 
