@@ -98,7 +98,10 @@ def test_the_replay_notices_a_read_past_the_end(sanitized, record):
 
 
 def test_the_queue_has_no_races(tmp_path, threaded):
-    program, best = build(tmp_path, "gcc", *UNOPTIMISED, "-g1", "-fsanitize=thread"), tt.kernel_info().supported[0]
+    program, best = (
+        build(tmp_path, "gcc", *UNOPTIMISED, "-g1", "-fsanitize=thread"),
+        tt.kernel_info().supported[0],
+    )
     assert threaded.replay(program, consumers=2, only=best) == {best}
 
 

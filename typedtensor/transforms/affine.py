@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, TypeAlias
 
 from typedtensor.image.arguments import Interpolation, Padding, PerChannel, numbers
 from typedtensor.image.operations import Operation, sampling
-from typedtensor.transforms.base import GeometricTransform
+from typedtensor.transforms.base import GeometricTransform, frozen
 from typedtensor.transforms.ranges import Distribution, Interval, Range, interval, uniform
 from typedtensor.transforms.spec import Spec
 
@@ -18,7 +18,7 @@ _STILL = (0.0, 0.0)
 _STEEPEST = 89.9
 
 
-@dataclass(frozen=True)
+@frozen
 class Warp(GeometricTransform):
     """A transform that resamples. `padding` says what lies outside the image, as in `numpy.pad`."""
 
@@ -96,7 +96,7 @@ class _Parametric(AffineWarp):
         return Operation("affine", (*self.sampling(spec), group, *draws))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomAffine(_Parametric):
     """Shears, zooms and turns the picture about its centre, then shifts it, in one resampling.
 
@@ -111,35 +111,35 @@ class RandomAffine(_Parametric):
     shear: AxisRanges | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomRotation(_Parametric):
     """`RandomAffine` with `degrees` alone."""
 
     degrees: Range
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomTranslate(_Parametric):
     """`RandomAffine` with `translate` alone."""
 
     translate: AxisRanges
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomScale(_Parametric):
     """`RandomAffine` with `scale` alone."""
 
     scale: Range
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomShear(_Parametric):
     """`RandomAffine` with `shear` alone."""
 
     shear: AxisRanges
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomMatrix(AffineWarp):
     """Draws entries of the output-to-source matrix, about the centre, for recipes given in those terms."""
 

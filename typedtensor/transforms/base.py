@@ -2,18 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import MutableSequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
 from typedtensor.image.operations import NOTHING, Operation
 from typedtensor.transforms.ranges import number
 from typedtensor.transforms.spec import Spec
 
+_S = TypeVar("_S", bound="Step")
 
-def _frozen(setting: Any) -> Any:
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen(step: type[_S]) -> type[_S]:
+    """A frozen dataclass that compares and prints as any `Step` does, which is quicker to import."""
+    return dataclass(frozen=True, eq=False, repr=False)(step)
+
+
+def _immutable(setting: Any) -> Any:
     plain = setting.tolist() if hasattr(setting, "tolist") else setting
-    return tuple(map(_frozen, plain)) if isinstance(plain, MutableSequence | tuple) else plain
+    return tuple(map(_immutable, plain)) if isinstance(plain, MutableSequence | tuple) else plain
 
 
 class Step(ABC):
@@ -21,7 +29,17 @@ class Step(ABC):
 
     def __post_init__(self) -> None:
         # Steps are compiled later, by when the caller may have changed a list or an array.
-        vars(self).update({name: _frozen(value) for name, value in vars(self).items()})
+        vars(self).update({name: _immutable(value) for name, value in vars(self).items()})
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(frozenset(vars(self).items()))
+
+    def __repr__(self) -> str:
+        settings = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self))  # type: ignore[arg-type]
+        return f"{type(self).__qualname__}({', '.join(settings)})"
 
     @property
     def name(self) -> str:
@@ -53,7 +71,7 @@ class Step(ABC):
         return ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Transform(Step):
     """A step that keeps a sample's type, and is applied to each with probability `p`."""
 

@@ -1,11 +1,11 @@
 """Transforms of colour and tone, with torchvision's parameters."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from typedtensor.image.arguments import numbers, whole_number
 from typedtensor.image.operations import Operation, is_integer
-from typedtensor.transforms.base import Transform
+from typedtensor.transforms.base import Transform, frozen
 from typedtensor.transforms.ranges import (
     Distribution,
     Interval,
@@ -39,7 +39,7 @@ def _on_whole_levels(operation: Operation, spec: Spec) -> Operation:
     return Operation("all", children=(Operation("round", (0, spec.white(operation.name))), operation))
 
 
-@dataclass(frozen=True)
+@frozen
 class ColorJitter(Transform):
     """Changes brightness, contrast, saturation and hue, in a random order.
 
@@ -78,7 +78,7 @@ class ColorJitter(Transform):
         return Operation("shuffled", children=tuple(changes))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomGrayscale(Transform):
     """Sets all three channels to the pixel's grey."""
 
@@ -91,7 +91,7 @@ class RandomGrayscale(Transform):
         return Operation("saturation", (*fixed(0), -math.inf, math.inf))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomInvert(Transform):
     """Makes the negative."""
 
@@ -101,7 +101,7 @@ class RandomInvert(Transform):
         return Operation("invert", (spec.white(self.name),))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomPosterize(Transform):
     """Keeps the highest `bits` of each value."""
 
@@ -117,7 +117,7 @@ class RandomPosterize(Transform):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomSolarize(Transform):
     """Inverts the values from `threshold` up, in the image's own units."""
 
@@ -132,7 +132,7 @@ class RandomSolarize(Transform):
         return solarizing(self.name, [number(self.name, "threshold", self.threshold, 0, highest)], spec)
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomAutocontrast(Transform):
     """Stretches each channel from black to white."""
 
@@ -142,7 +142,7 @@ class RandomAutocontrast(Transform):
         return Operation("autocontrast", (spec.white(self.name),))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomEqualize(Transform):
     """Evens out each channel's histogram, over 256 levels."""
 
@@ -152,7 +152,7 @@ class RandomEqualize(Transform):
         return Operation("equalize", (spec.white(self.name),))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomAdjustSharpness(Transform):
     """Smooths with a factor of 0, changes nothing with 1, and sharpens above that."""
 

@@ -1,15 +1,13 @@
 """Blur and noise."""
 
-from dataclasses import dataclass
-
 from typedtensor.image.arguments import Size, size_pair
 from typedtensor.image.operations import Operation
-from typedtensor.transforms.base import Transform
+from typedtensor.transforms.base import Transform, frozen
 from typedtensor.transforms.ranges import Range, interval, number, uniform
 from typedtensor.transforms.spec import Spec
 
 
-@dataclass(frozen=True)
+@frozen
 class GaussianBlur(Transform):
     """Blurs with a `sigma` that is fixed or drawn from (low, high), reflecting at the borders.
 
@@ -29,7 +27,7 @@ class GaussianBlur(Transform):
         return Operation("blur", self.check_settings())
 
 
-@dataclass(frozen=True)
+@frozen
 class GaussianNoise(Transform):
     """Adds normal noise, with `mean` and `sigma` as shares of white, and clips to black and white.
 

@@ -1,17 +1,17 @@
 """Flips, and the warps that are not affine."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from typedtensor.image.arguments import choice, numbers
 from typedtensor.image.operations import Operation
 from typedtensor.transforms.affine import Warp
-from typedtensor.transforms.base import GeometricTransform
+from typedtensor.transforms.base import GeometricTransform, frozen
 from typedtensor.transforms.ranges import Range, integers, number
 from typedtensor.transforms.spec import Spec
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomFlip(GeometricTransform):
     """Mirrors left and right, or with `axis="vertical"` top and bottom."""
 
@@ -25,7 +25,7 @@ class RandomFlip(GeometricTransform):
         return Operation("flip", (self.check_settings(),))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomPerspective(Warp):
     """Moves each corner inwards by up to `distortion_scale` of half the side."""
 
@@ -43,7 +43,7 @@ class RandomPerspective(Warp):
         return Operation("perspective", self.sampling(spec) + corners)
 
 
-@dataclass(frozen=True)
+@frozen
 class Elastic(Warp):
     """Displaces pixels by uniform noise of reach `alpha` / 2 pixels, smoothed by a Gaussian of `sigma`.
 

@@ -1,11 +1,9 @@
 """Steps that change the targets."""
 
-from dataclasses import dataclass
-
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.image.arguments import whole_number
 from typedtensor.image.operations import FLOAT, Operation, is_integer
-from typedtensor.transforms.base import Step
+from typedtensor.transforms.base import Step, frozen
 from typedtensor.transforms.ranges import number
 from typedtensor.transforms.spec import Spec
 
@@ -13,7 +11,7 @@ from typedtensor.transforms.spec import Spec
 MAX_CLASSES = 2**24
 
 
-@dataclass(frozen=True)
+@frozen
 class OneHot(Step):
     """Turns each label into a `Float` row of `classes` values."""
 
@@ -43,7 +41,7 @@ class OneHot(Step):
         return (Operation("one_hot", (self.classes,)),) if targets.shape == () else ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Mix(OneHot):
     """Mixup or CutMix of each sample with the one before it in its batch.
 

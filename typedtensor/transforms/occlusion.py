@@ -1,17 +1,16 @@
 """Transforms that hide part of the picture. Masks stay as they are."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from typedtensor.core.errors import ShapeError
 from typedtensor.image.arguments import PerChannel, Size, choice, size_pair
 from typedtensor.image.operations import Operation
-from typedtensor.transforms.base import Transform
+from typedtensor.transforms.base import Transform, frozen
 from typedtensor.transforms.ranges import Distribution, Range, box, integers
 from typedtensor.transforms.spec import Spec
 
 
-@dataclass(frozen=True)
+@frozen
 class Cutout(Transform):
     """Sets a box of `size`, wholly inside the image, to `fill`."""
 
@@ -29,7 +28,7 @@ class Cutout(Transform):
         return Operation("cutout", (*place, height, width, *spec.fill(self.name, self.fill)))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomErasing(Transform):
     """Sets a box of `scale` of the area, and of `ratio` height to width, to `value`.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from typedtensor.image.arguments import numbers, whole_number
 from typedtensor.image.operations import NOTHING, Operation
 from typedtensor.transforms.affine import Warp
-from typedtensor.transforms.base import Transform
+from typedtensor.transforms.base import Transform, frozen
 from typedtensor.transforms.colour import adjustment, posterizing, solarizing
 from typedtensor.transforms.ranges import Distribution, among, fixed
 from typedtensor.transforms.spec import Spec
@@ -23,7 +23,7 @@ def _one_of(options: Sequence[Operation], weights: Sequence[float] | None = None
     return Operation("one_of", tuple(total / totals[-1] for total in totals), tuple(options))
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class OneOf(Transform):
     """Applies one of the transforms, chosen evenly or by `weights`. The chosen one keeps its own `p`."""
 
@@ -135,7 +135,7 @@ class _Policy(Warp):
         ]
 
 
-@dataclass(frozen=True)
+@frozen
 class RandAugment(_Policy):
     """Applies `num_ops` random changes at one `magnitude` (Cubuk and others, 2020), as torchvision does."""
 
@@ -153,7 +153,7 @@ class RandAugment(_Policy):
         return Operation("all", children=(self.choose(spec, strengths),) * self.num_ops)
 
 
-@dataclass(frozen=True)
+@frozen
 class TrivialAugmentWide(_Policy):
     """Applies one random change at a random magnitude (Müller and Hutter, 2021), as torchvision does."""
 

@@ -1,7 +1,6 @@
 """Steps that change the size of an image."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 from typedtensor._native.engine import MAX_SIDE
 from typedtensor.core.errors import ShapeError
@@ -15,7 +14,7 @@ from typedtensor.image.arguments import (
     whole_number,
 )
 from typedtensor.image.operations import ANTIALIASED, LINEAR, NEAREST, PADDINGS, Operation
-from typedtensor.transforms.base import Step
+from typedtensor.transforms.base import Step, frozen
 from typedtensor.transforms.ranges import Range, box, integers, interval
 from typedtensor.transforms.spec import Spec
 
@@ -48,7 +47,7 @@ def _filter_kind(spec: Spec, antialias: bool) -> int:
     return ANTIALIASED if antialias else LINEAR
 
 
-@dataclass(frozen=True)
+@frozen
 class Resize(_Shaping):
     """To `size`, or so that the shorter side is `shorter` and the proportions stay."""
 
@@ -71,7 +70,7 @@ class Resize(_Shaping):
         return Operation("resize", (*self.sides(spec), _filter_kind(spec, self.antialias)))
 
 
-@dataclass(frozen=True)
+@frozen
 class CenterCrop(_Shaping):
     size: Size
 
@@ -88,7 +87,7 @@ class CenterCrop(_Shaping):
         return Operation("crop", (top, left, height, width, 0, *spec.fill(self.name, 0)))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomCrop(_Shaping):
     """From anywhere in the image with `pad` pixels added on each side."""
 
@@ -112,7 +111,7 @@ class RandomCrop(_Shaping):
         return Operation("random_crop", (*place, height, width, padding, *spec.fill(self.name, self.fill)))
 
 
-@dataclass(frozen=True)
+@frozen
 class RandomResizedCrop(_Shaping):
     """A box of `scale` of the area and `ratio` width to height, resized to `size`."""
 

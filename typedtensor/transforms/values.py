@@ -1,7 +1,6 @@
 """Steps that change the units, the dtype or the layout of a sample."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,11 @@ from typedtensor.core import dtypes
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.image.arguments import PerChannel
 from typedtensor.image.operations import FLOAT, NOTHING, Operation, Scaling, is_integer, white_level
-from typedtensor.transforms.base import Step
+from typedtensor.transforms.base import Step, frozen
 from typedtensor.transforms.spec import Spec
 
 
-@dataclass(frozen=True)
+@frozen
 class Standardize(Step):
     """(x - mean) / std, with one mean and std or one for each channel, which is a sample's first axis."""
 
@@ -51,7 +50,7 @@ class Normalize(Standardize):
         return super().scaling(spec).normalizing(self.name, spec.dtype)
 
 
-@dataclass(frozen=True)
+@frozen
 class Convert(Step):
     """To another dtype, unscaled. Integers are rounded to nearest, and saturate."""
 
@@ -74,7 +73,7 @@ class Convert(Step):
         return Operation("round", (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max))
 
 
-@dataclass(frozen=True)
+@frozen
 class Flatten(Step):
     name = "flatten"
 
@@ -82,7 +81,7 @@ class Flatten(Step):
         return spec._replace(shape=(math.prod(spec.size),), is_flattened=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class ChannelsLast(Step):
     """From (C, H, W) to (H, W, C)."""
 

@@ -6,6 +6,8 @@ from typing_extensions import disjoint_base
 
 from typedtensor.core.tensor import Tensor
 
+__pyx_capi__: dict[str, object]
+
 _T = TypeVar("_T", bound=Storage)
 
 @disjoint_base
