@@ -32,6 +32,10 @@ TT_INLINE ptrdiff_t tt_itemsize(tt_dtype dtype) {
     return sizes[dtype];
 }
 
+TT_INLINE bool tt_fits_float(tt_dtype dtype) {
+    return tt_itemsize(dtype) <= 2 || dtype == TT_FLOAT;
+}
+
 TT_INLINE uint32_t tt_float_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -77,12 +77,6 @@ static void tt_widen(const uint8_t *source, tt_dtype dtype, double *restrict wid
     }                                                                                                        \
     return
 
-TT_INLINE double tt_whole(double value, double low, double high) {
-    value = value == value ? value : 0;
-    value = TT_MAX(value, low);
-    return nearbyint(TT_MIN(value, high));
-}
-
 static void tt_narrow_doubles(const double *restrict wide, uint8_t *target, tt_dtype dtype, int count) {
     switch (dtype) {
     case TT_BOOL:

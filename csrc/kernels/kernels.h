@@ -246,3 +246,10 @@ TT_INLINE size_t tt_copy_plan_size(int width) {
 TT_INLINE bool tt_is_projective(const tt_warp *warp) {
     return warp->matrix[2][0] != 0 || warp->matrix[2][1] != 0 || warp->matrix[2][2] != 1;
 }
+
+// Rounds to nearest even and saturates; NaN becomes zero.
+TT_INLINE double tt_whole(double value, double low, double high) {
+    value = value == value ? value : 0;
+    value = TT_MAX(value, low);
+    return nearbyint(TT_MIN(value, high));
+}

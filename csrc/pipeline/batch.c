@@ -125,7 +125,8 @@ static int64_t work_per_row(const tt_batch *batch) {
 static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
     const tt_field *field = &batch->fields[0];
     int64_t rows = batch->span.size;
-    bool is_divisible = field->program ? field->program->step_count : field->source.planar.rank == 0;
+    bool is_divisible = field->program ? field->program->step_count && tt_fits_float(field->source.dtype)
+                                       : field->source.planar.rank == 0;
     if (!is_divisible || batch->field_count > 1 || batch->indices || rows % threads == 0 ||
         rows > 3 * threads)
         return 1;

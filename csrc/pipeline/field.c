@@ -60,17 +60,32 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
     }
 }
 
+static bool only_rounds(const tt_program *program) {
+    return program->step_count == 1 && program->steps->run == tt_round_step &&
+           program->steps->argument_count == 2;
+}
+
 // Not through floats, which hold neither doubles nor large integers.
 static void convert_rows(const tt_field *field, const tt_layout *layout, tt_sample *sample,
                          const tt_entries *entries, uint8_t *results) {
     const tt_source *source = &field->source;
+    const tt_program *program = field->program;
     int together = TT_MIN(TT_MAX(TT_PREFETCH_BYTES / TT_MAX(layout->size, 1), 1), entries->count);
     uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, together * layout->size);
     for (int i = 0; i < entries->count; i += together) {
         int rows = TT_MIN(together, entries->count - i);
+        ptrdiff_t count = rows * layout->size / tt_itemsize(source->dtype);
+        uint8_t *result = results + i * field->result_size;
         copy_rows(source, layout, sample, entries->rows + i, rows, packed);
-        sample->kernels->convert(packed, source->dtype, results + i * field->result_size,
-                                 field->program->dtype, rows * layout->size / tt_itemsize(source->dtype));
+        if (!program->step_count) {
+            sample->kernels->convert(packed, source->dtype, result, program->dtype, count);
+            continue;
+        }
+        double *values = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(double));
+        sample->kernels->convert(packed, source->dtype, values, TT_DOUBLE, count);
+        for (ptrdiff_t k = 0; k < count; k++)
+            values[k] = tt_whole(values[k], program->steps->arguments[0], program->steps->arguments[1]);
+        sample->kernels->convert(values, TT_DOUBLE, result, program->dtype, count);
     }
 }
 
@@ -178,6 +193,8 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
         if (!source->is_viewable)
             return convert_rows(field, layout, sample, entries, results);
     }
+    if (!tt_fits_float(source->dtype) && layout->rank >= 0 && only_rounds(program))
+        return convert_rows(field, layout, sample, entries, results);
     sample->matrices = field->matrices;
     sample->partner = NULL;
     sample->stock = NULL;

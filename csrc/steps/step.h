@@ -35,6 +35,8 @@ typedef struct {
 // Null if there is none.
 tt_step_function *tt_find_step(const char *name);
 
+tt_step_function tt_round_step;
+
 void tt_run_step(tt_sample *sample, const tt_step *step);
 
 TT_INLINE int tt_take_arguments(tt_call *call, int count) {

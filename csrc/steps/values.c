@@ -37,7 +37,7 @@ static void scale_original(tt_call *call) {
 }
 
 // Arguments: the lowest and the highest whole number.
-static void round_values(tt_call *call) {
+void tt_round_step(tt_call *call) {
     tt_sample *sample = call->sample;
     float lowest = tt_argument(call);
     float highest = tt_argument(call);
@@ -53,6 +53,6 @@ const tt_step_kind tt_value_steps[] = {
     {"scale", scale},
     {"scale_columns", scale_columns},
     {"scale_original", scale_original},
-    {"round", round_values},
+    {"round", tt_round_step},
     {NULL, NULL},
 };

@@ -199,3 +199,10 @@ class TestMasks:
     def test_mistakes_are_refused(self, arguments, message):
         with pytest.raises((ValueError, TypeError), match=message):
             tt.Dataset.from_images(self.x, **arguments).augment(tt.RandomFlip())
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+def test_conversions_in_a_row_keep_what_float32_would_lose(dtype):
+    rows = np.array([[2**24 + 1, -(2**40), 2**31 - 3]], dtype)
+    for data in tt.Dataset(rows).to(tt.Int32), tt.Dataset(rows).to(tt.Int64).to(tt.Int32).to(tt.Int64):
+        assert data.to(tt.Double).sample(0, 1).inputs.tolist() == [[2**24 + 1, -(2**31), 2**31 - 3]]

@@ -35,6 +35,10 @@ def compile_inputs(stages: Sequence[Stage], source: Spec, result: Spec) -> Progr
             operation = _lower(stage.step, stage.inputs, group)
         if operation != NOTHING:
             lowered.append((operation, stage.stream))
+    # The engine keeps values exact through one rounding.
+    if len(lowered) > 1 and all(operation.name == "round" for operation, _ in lowered):
+        lows, highs = zip(*(operation.arguments for operation, _ in lowered), strict=True)
+        lowered = [(Operation("round", (max(lows), min(highs))), 0)]
     if (
         not lowered
         and (source.dtype, source.shape) == (result.dtype, result.shape)
