@@ -1,10 +1,11 @@
+import io
 import threading
 import traceback
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 
 import typedtensor as tt
 from tests.data.sets import augmented, indices, pixels, rows
@@ -136,3 +137,48 @@ def test_other_data_keeps_its_shape_and_can_be_stratified():
 def test_unusable_sources_are_refused(source, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tt.Dataset.from_items(source, **options)
+
+
+def tagged(array, orientation):
+    file, tags = io.BytesIO(), Image.Exif()
+    tags[0x0112] = orientation
+    Image.fromarray(array).save(file, "PNG", exif=tags)
+    return Image.open(file)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_upright_as_it_is_for_the_steps(orientation):
+    picture = tagged(np.arange(5 * 7 * 3, dtype=np.uint8).reshape(5, 7, 3), orientation)
+    data = tt.Dataset.from_items([picture])
+    expected = np.asarray(ImageOps.exif_transpose(picture)).transpose(2, 0, 1)
+    assert_array_equal(data.sample(0, 1).inputs[0], expected)
+    assert_array_equal(data.steps(picture), expected)
+
+
+def test_a_transparent_palette_shows_white_as_it_does_for_the_steps():
+    picture = Image.new("P", (2, 1))
+    picture.putpalette([0, 0, 0, 10, 20, 30])
+    picture.putpixel((1, 0), 1)
+    picture.info["transparency"] = 0
+    data = tt.Dataset.from_items([picture])
+    assert (
+        data.sample(0, 1).inputs[0].tolist()
+        == data.steps(picture).tolist()
+        == [[[255, 10]], [[255, 20]], [[255, 30]]]
+    )
+
+
+@pytest.mark.parametrize("mask_is", ["tagged", "stored", "upright"])
+def test_the_mask_of_a_turned_picture_lines_up_with_it(mask_is):
+    stored = np.arange(35, dtype=np.uint8).reshape(5, 7)
+    mask = {"tagged": tagged(stored, 6), "stored": stored, "upright": np.rot90(stored, -1)}[mask_is]
+    image, target = tt.Dataset.from_items([(tagged(stored, 6), mask)], masks=True).sample(0, 1)
+    assert_array_equal(image[0, 0], np.rot90(stored, -1))
+    assert_array_equal(target[0], image[0, 0])
+
+
+@pytest.mark.parametrize(("size", "orientation"), [((5, 7), 3), ((5, 5), 6)])
+def test_a_mask_that_could_lie_either_way_is_refused(size, orientation):
+    stored = np.ones(size, np.uint8)
+    with pytest.raises(tt.DataError, match=f"EXIF tag .orientation {orientation}.*exif_transpose"):
+        tt.Dataset.from_items([(tagged(stored, orientation), stored)], masks=True)

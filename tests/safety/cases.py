@@ -18,8 +18,8 @@ from typedtensor._native import engine
 from typedtensor.image.operations import Operation
 from typedtensor.transforms import compilation
 from typedtensor.transforms.labels import Mix, OneHot
-from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.shaping import RandomCrop
+from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
 PIXEL_DTYPES = [np.dtype(name) for name in ("uint8", "uint16", "float32")]

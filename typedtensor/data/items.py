@@ -19,6 +19,7 @@ from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span, spans_of
 from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
 from typedtensor.data.workers import Task, Workers, refuse_if_forked
+from typedtensor.image.pillow import UPRIGHT, in_mode, orientation_of, upright
 from typedtensor.transforms.steps import Allocate, Steps
 
 _MASKS_INSPECTED = 64
@@ -113,8 +114,10 @@ class ItemSource(Source):
 
     def _convert(self, item: Any, row: int, is_first: bool) -> Sample:
         inputs, target = _split(item)
+        orientation = UPRIGHT
         if is_picture := _is_picture(inputs):
-            array = _pixels(inputs)
+            orientation = orientation_of(inputs)
+            array = _pixels(inputs, orientation)
         else:
             array = as_array(inputs, "the input")
             if is_first and self._layout is None:
@@ -127,9 +130,7 @@ class ItemSource(Source):
             return array, None if target is None else as_array(target, "the target")
         if (target is None) == (self._masks is True):
             raise ValueError("pass masks=True for items that are (image, mask), or masks= for images alone")
-        mask = as_array(target if self._masks is True else self._masks[row], "the mask")
-        if mask.dtype == np.bool_:  # Pillow stores True as 255.
-            mask = mask.astype(np.uint8)
+        mask = _mask(target if self._masks is True else self._masks[row], array.shape[1:], orientation)
         return array, as_masks(mask[None], (1, *array.shape))[0]
 
 
@@ -215,12 +216,31 @@ def _is_picture(value: Any) -> bool:
     return pillow is not None and isinstance(value, pillow.Image)
 
 
-def _pixels(picture: Any) -> Array:
+def _pixels(picture: Any, orientation: int) -> Array:
     """A Pillow image as (C, H, W), with palettes and other colour spaces resolved to RGB."""
-    if picture.mode not in ("L", "LA", "RGB", "RGBA", "F") and not picture.mode.startswith("I"):
-        picture = picture.convert("L" if picture.mode == "1" else "RGB")
-    array = as_array(picture, "the image")
-    return array[None] if array.ndim == 2 else array.transpose(2, 0, 1)
+    if picture.mode[0] not in "IF":
+        is_kept = picture.mode in ("L", "LA", "RGB", "RGBA")
+        picture = in_mode(picture, picture.mode if is_kept else "L" if picture.mode == "1" else "RGB")
+    return as_array(upright(picture, orientation), "the image")
+
+
+def _mask(given: Any, size: tuple[int, ...], image_orientation: int) -> Array:
+    """The mask of an image that has been turned upright, to `size`."""
+    orientation = orientation_of(given) if _is_picture(given) else UPRIGHT
+    mask = as_array(given, "the mask")
+    if mask.dtype == np.bool_:  # Pillow stores True as 255.
+        mask = mask.astype(np.uint8)
+    if orientation == UPRIGHT and image_orientation != UPRIGHT:
+        # It was drawn either on the stored pixels or on the upright ones, and only its shape can tell.
+        mask = mask.squeeze() if mask.ndim > 2 else mask
+        if upright(mask, image_orientation).shape[1:] == mask.shape:
+            raise DataError(
+                f"the image is turned by its EXIF tag (orientation {image_orientation}) and its mask is not, "
+                "so they may not line up; return ImageOps.exif_transpose(image) if the mask is upright, "
+                "or numpy.asarray(image) if it follows the stored pixels"
+            )
+        orientation = UPRIGHT if mask.shape == size else image_orientation
+    return mask if orientation == UPRIGHT else upright(mask, orientation)
 
 
 def _infer_layout(array: Array) -> str | None:

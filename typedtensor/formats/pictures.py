@@ -9,27 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from typedtensor.core.errors import DataError, ShapeError
 from typedtensor.formats import limits
 from typedtensor.formats.files import HEAD, naming_damage, open_regular, refuse_failed_download
 from typedtensor.image import resize
-from typedtensor.transforms.in_hand import without_alpha
+from typedtensor.image.pillow import in_mode, orientation_of, upright
 
 # Only these decoders see users' files. Pillow has others, and its EPS decoder starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF", "HEIF")
 _GREY_MODES = {"1", "L", "LA", "La", "I", "I;16", "I;16B", "I;16L", "I;16N", "F"}
-# For each EXIF orientation: the steps through the stored columns and rows, and whether to transpose.
-_ORIENTATIONS = {
-    2: (-1, 1, False),
-    3: (-1, -1, False),
-    4: (1, -1, False),
-    5: (1, 1, True),
-    6: (1, -1, True),
-    7: (-1, -1, True),
-    8: (-1, 1, True),
-}
 _MOST_EXCESS = 8
 
 
@@ -82,14 +72,10 @@ def count_pixels(picture: Picture) -> int:
 def decode(picture: Picture, channels: int, size: tuple[int, int] | None) -> NDArray[np.uint8]:
     """Pixels as (channels, H, W). With `size`, the picture is scaled to cover it, then centre-cropped."""
     with _opening(picture) as image, naming_damage(picture.name):
-        image.load()
-        # Asked after loading, since the TIFF decoder turns the picture itself and drops the tag.
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        column_step, row_step, transpose = _ORIENTATIONS.get(orientation, (1, 1, False))
+        orientation = orientation_of(image)
         # Resampling one channel is a third of the work, so grey becomes colour last.
         mode = "L" if channels == 1 or image.mode in _GREY_MODES else "RGB"
-        stored = np.atleast_3d(np.asarray(without_alpha(_to_8_bits(image, picture.name), mode)))
-    pixels = stored[::row_step, ::column_step].transpose((2, 1, 0) if transpose else (2, 0, 1))
+        pixels = upright(in_mode(_to_8_bits(image, picture.name), mode), orientation)
     if size is not None and pixels.shape[1:] != size:
         try:
             pixels = _cover(pixels, size)

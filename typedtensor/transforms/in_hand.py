@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from typedtensor.core import dtypes
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import asarray
+from typedtensor.image.pillow import in_mode, orientation_of, upright
 from typedtensor.transforms.spec import Spec
 
 if TYPE_CHECKING:
@@ -37,23 +38,12 @@ def as_batch(x: Any, source: Spec) -> tuple[NDArray[Any], bool]:
 
 def _pixels(picture: "Image.Image", source: Spec) -> NDArray[Any]:
     """(C, H, W), upright and in the source's colours, as a folder of pictures would give it."""
-    from PIL import ImageOps
-
-    picture = ImageOps.exif_transpose(picture)
+    orientation = orientation_of(picture)
     mode = _PILLOW_MODES.get(source.channels)
     # Palettes, alpha and CMYK would otherwise pass for the dataset's own channels.
     if mode and source.dtype == np.uint8 and picture.mode[0] not in "IF":
-        picture = picture.convert(mode) if mode == "RGBA" else without_alpha(picture, mode)
-    return np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1)
-
-
-def without_alpha(picture: "Image.Image", mode: str) -> "Image.Image":
-    """Transparent pixels show white. Dropping alpha would turn a black drawing into a black square."""
-    from PIL import Image
-
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return picture if picture.mode == mode else picture.convert(mode)
+        picture = in_mode(picture, mode)
+    return upright(picture, orientation)
 
 
 def _readings(array: NDArray[Any], source: Spec) -> Iterator[tuple[NDArray[Any], bool]]:

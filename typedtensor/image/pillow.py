@@ -1,0 +1,45 @@
+"""The pixels of a Pillow image, the same wherever one is handed over or read from a file."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_ORIENTATION_TAG = 0x0112
+# For each EXIF orientation: the steps through the stored columns and rows, and whether to transpose.
+_TURNS = {
+    2: (-1, 1, False),
+    3: (-1, -1, False),
+    4: (1, -1, False),
+    5: (1, 1, True),
+    6: (1, -1, True),
+    7: (-1, -1, True),
+    8: (-1, 1, True),
+}
+UPRIGHT = 1
+
+
+def orientation_of(picture: "Image.Image") -> int:
+    # Asked after loading, since the TIFF decoder turns the picture itself and drops the tag.
+    picture.load()
+    orientation = picture.getexif().get(_ORIENTATION_TAG)
+    return orientation if isinstance(orientation, int) and orientation in _TURNS else UPRIGHT
+
+
+def in_mode(picture: "Image.Image", mode: str) -> "Image.Image":
+    """Without alpha, transparent pixels show white. Dropping it would turn a drawing into a black square."""
+    from PIL import Image
+
+    if not mode.endswith("A") and picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture if picture.mode == mode else picture.convert(mode)
+
+
+def upright(stored: "Image.Image | NDArray[Any]", orientation: int) -> NDArray[Any]:
+    """A view as (C, H, W) of pixels that are stored as (H, W) or (H, W, C)."""
+    column_step, row_step, transpose = _TURNS.get(orientation, (1, 1, False))
+    pixels = np.atleast_3d(np.asarray(stored))[::row_step, ::column_step]
+    return pixels.transpose((2, 1, 0) if transpose else (2, 0, 1))
