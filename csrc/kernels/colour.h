@@ -71,26 +71,33 @@ TT_INLINE tt_i32 tt_level(tt_f32 values, float amount) {
     return tt_to_i32(tt_clamp(values * amount, 0, 255));
 }
 
-// `values` holds 256 entries for each channel.
+// Four vectors share a look-up, with a byte of each lane apiece.
+TT_INLINE void tt_look_up_four(const uint8_t *table, const tt_effect *effect, float *run,
+                               ptrdiff_t remaining) {
+    tt_u32 levels = {0};
+    for (int i = 0; i < 4; i++)
+        if (remaining > i * TT_LANES)
+            levels |=
+                (tt_u32)tt_level(tt_load_up_to(run + i * TT_LANES, remaining - i * TT_LANES), effect->amount)
+                << 8 * i;
+    levels = tt_look_up_bytes(table, levels);
+    for (int i = 0; i < 4; i++)
+        if (remaining > i * TT_LANES)
+            tt_store_up_to(run + i * TT_LANES, tt_to_f32((tt_i32)(levels >> 8 * i & 0xff)) * effect->offset,
+                           remaining - i * TT_LANES);
+}
+
+// `totals` holds 256 bytes for each channel. A value has `amount` levels, and a level is worth `offset`.
 static void tt_look_up_kernel(const tt_band *band, const tt_effect *effect) {
-    enum {
-        block = 256
-    };
+    const tt_effect local = *effect;
     ptrdiff_t size = tt_plane_size(band);
-    float amount = effect->amount;
     for (int channel = 0; channel < band->channels; channel++) {
-        const uint8_t *table = (const uint8_t *)(effect->values + 256 * channel);
+        const uint8_t *table = (const uint8_t *)local.totals + 256 * channel;
         float *plane = tt_plane(band, channel);
-        // Two passes, since loads of single offsets wait long for the vector store just before them.
-        for (ptrdiff_t start = 0; start < size; start += block) {
-            ptrdiff_t count = TT_MIN(block, size - start);
-            int32_t offsets[block];
-            for (ptrdiff_t i = 0; i < count; i += TT_LANES)
-                tt_store_u32(offsets + i,
-                             (tt_u32)tt_level(tt_load_up_to(plane + start + i, count - i), amount));
-            for (ptrdiff_t i = 0; i < count; i += TT_LANES)
-                tt_store_up_to(plane + start + i, tt_from_bits(tt_gather(table, offsets + i, 4)), count - i);
-        }
+        ptrdiff_t at = 0;
+        for (; at + 4 * TT_LANES <= size; at += 4 * TT_LANES)
+            tt_look_up_four(table, &local, plane + at, 4 * TT_LANES);
+        tt_look_up_four(table, &local, plane + at, size - at);
     }
 }
 

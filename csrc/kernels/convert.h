@@ -21,6 +21,13 @@ TT_INLINE void tt_store_as(tt_dtype dtype, uint8_t *target, tt_f32 values) {
 
 TT_INLINE void tt_narrow_floats(tt_dtype dtype, const float *source, uint8_t *target, ptrdiff_t count) {
     ptrdiff_t i = 0;
+    for (; dtype == TT_UINT8 && i + 4 * TT_LANES <= count; i += 4 * TT_LANES) {
+        tt_i32 levels[4];
+        for (int k = 0; k < 4; k++)
+            levels[k] = tt_to_i32(tt_clamp(tt_load(source + i + k * TT_LANES), 0, 255));
+        __builtin_prefetch(target + i + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+        tt_store_four_u8(target + i, levels);
+    }
 #pragma GCC unroll 2
     for (; i + TT_LANES <= count; i += TT_LANES) {
         __builtin_prefetch(target + i * tt_itemsize(dtype) + TT_RESULTS_AHEAD * sizeof(float), 0, 2);

@@ -20,10 +20,10 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view
     int window_step = filter->is_shrinking ? TT_MAX_PIXEL_STEP : view.pixel_step;
     for (ptrdiff_t x = 0; x < taps.length; x += TT_LANES) {
         tt_column_picker picker = *pickers++;
-        tt_f32 sums[3] = {0};
+        tt_f32 sums[TT_MAX_PIXEL_STEP] = {0};
         for (int t = 0; t < count; t++) {
             tt_f32 weights = tt_load(taps.weights + t * taps.stride + x);
-            tt_f32 values[3];
+            tt_f32 values[TT_MAX_PIXEL_STEP];
             tt_pick(dtype, channels, row + t * view.pixel_step * tt_itemsize(dtype), &picker, window_step,
                     values);
             for (int i = 0; i < channels; i++)
@@ -48,11 +48,13 @@ TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_fi
     for (int channel = 0, step; channel < view->channels; channel += step) {
         const uint8_t *plane = pixels + channel * view->channel_stride;
         float *place = target + channel * filter->columns.stride;
+#define TT_FOUR(count) tt_filter_across(dtype, 4, count, *view, filter, plane, place)
 #define TT_THREE(count) tt_filter_across(dtype, 3, count, *view, filter, plane, place)
 #define TT_ONE(count) tt_filter_across(dtype, 1, count, *view, filter, plane, place)
-        step = tt_is_packed(view) && channel + 3 <= view->channels ? 3 : 1;
-        step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
-                  : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
+        step = tt_is_packed(view) && view->channels >= 3 ? view->channels : 1;
+        step == 4   ? TT_FOR_TAP_COUNT(filter->columns.count, TT_FOUR)
+        : step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
+                    : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
     }
 }
 
@@ -72,6 +74,13 @@ TT_INLINE const float *tt_ring_row(const tt_view *view, const tt_filter *filter,
     return filtered;
 }
 
+TT_INLINE tt_f32 tt_sum_rows(int count, const float *const rows[], const float weights[], ptrdiff_t at) {
+    tt_f32 sum = tt_load(rows[0] + at) * weights[0];
+    for (int t = 1; t < count; t++)
+        sum = tt_fma(tt_load(rows[t] + at), tt_splat(weights[t]), sum);
+    return sum;
+}
+
 // `dtype` is the band's, and a constant. Only floats are scaled.
 TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, const tt_filter *filter,
                               tt_band band) {
@@ -88,10 +97,16 @@ TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, co
                               (channel * band.plane_stride + (ptrdiff_t)y * band.width) * tt_itemsize(dtype);
             float gain = tt_gain(band.scaling, channel);
             float bias = tt_bias(band.scaling, channel);
-            for (ptrdiff_t x = 0; x < band.width; x += TT_LANES) {
-                tt_f32 sum = tt_load(rows[0] + channel * stride + x) * weights[0];
-                for (int t = 1; t < count; t++)
-                    sum = tt_fma(tt_load(rows[t] + channel * stride + x), tt_splat(weights[t]), sum);
+            ptrdiff_t x = 0;
+            for (; dtype == TT_UINT8 && x + 4 * TT_LANES <= band.width; x += 4 * TT_LANES) {
+                tt_i32 levels[4];
+                for (int i = 0; i < 4; i++)
+                    levels[i] =
+                        tt_to_i32(tt_sum_rows(count, rows, weights, channel * stride + x + i * TT_LANES));
+                tt_store_four_u8(target + x, levels);
+            }
+            for (; x < band.width; x += TT_LANES) {
+                tt_f32 sum = tt_sum_rows(count, rows, weights, channel * stride + x);
                 tt_put(dtype, target, x, dtype == TT_FLOAT ? tt_scale_by(sum, gain, bias) : sum,
                        band.width - x, dtype != TT_UINT8);
             }

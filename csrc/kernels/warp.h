@@ -74,7 +74,7 @@ TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f
         tt_locate_in_table(sampler, x, y, location);
     else if (form.fetch == TT_BYTES)
         tt_locate_bytes(sampler, x, y, location);
-    else if (form.fetch == TT_NEAREST_TAPS)
+    else if (tt_is_nearest(form.fetch))
         tt_locate_nearest(form.dtype, sampler, x, y, location);
     else
         tt_locate_floats(sampler, x, y, location);
@@ -164,7 +164,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;
             tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(row);
             columns += (float)TT_LANES;
-            tt_map(&mapping, form.fetch == TT_NEAREST_TAPS, at, &x, &y);
+            tt_map(&mapping, tt_is_nearest(form.fetch), at, &x, &y);
             tt_locate(form, &sampler, x, y, location);
         }
         tt_write_fill(&sampler, &writer, start + to, start + width);
@@ -185,9 +185,9 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     X(colour, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_FLOATS)                                       \
     X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_BYTES)                                  \
     X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
-    X(nearest_grey, TT_NEAREST_TAPS, TT_UINT8, true, false, 1, TT_TO_EITHER)                                 \
-    X(nearest_colour, TT_NEAREST_TAPS, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
-    X(nearest_float_plane, TT_NEAREST_TAPS, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                          \
+    X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_EITHER)                               \
+    X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
+    X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
     X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
     X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
     X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
@@ -198,9 +198,10 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     X(float_planes, TT_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                      \
     X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                               \
     X(float_pixels, TT_WIDE_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                 \
-    X(nearest_bytes, TT_NEAREST_TAPS, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
-    X(nearest_uint16, TT_NEAREST_TAPS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                             \
-    X(nearest_floats, TT_NEAREST_TAPS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
+    X(nearest_words, TT_NEAREST_WORD, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
+    X(nearest_byte_planes, TT_NEAREST_PLANES, TT_UINT8, false, false, 0, TT_TO_EITHER)                       \
+    X(nearest_uint16, TT_NEAREST_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                           \
+    X(nearest_floats, TT_NEAREST_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
 
 // Each is a function of its own, so that it has all of the registers.
 #define TT_DEFINE_WARP(name, ...)                                                                            \
@@ -217,22 +218,30 @@ TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
            (form.result == TT_TO_EITHER || form.result == wanted.result);
 }
 
+// Whether one load serves all channels of a uint8 pixel, as it does even if they are reversed.
+TT_INLINE bool tt_is_one_word(const tt_view *view) {
+    return view->dtype == TT_UINT8 && view->channels > 1 && labs(view->channel_stride) == 1 &&
+           view->channels <= view->pixel_step;
+}
+
+TT_INLINE tt_fetch tt_choose_fetch(const tt_view *view, const tt_warp *warp, const tt_table *table) {
+    if (table->data)
+        return table->pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE;
+    if (warp->nearest)
+        return tt_is_one_word(view) ? TT_NEAREST_WORD : TT_NEAREST_PLANES;
+    return view->dtype == TT_UINT8 ? TT_BYTES : tt_is_packed(view) ? TT_WIDE_PIXELS : TT_PLANES;
+}
+
 static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
                            const tt_band *band) {
     tt_form wanted = {
-        .fetch = plan->table.data          ? plan->table.pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE
-                 : warp->nearest           ? TT_NEAREST_TAPS
-                 : view->dtype == TT_UINT8 ? TT_BYTES
-                 : tt_is_packed(view)      ? TT_WIDE_PIXELS
-                                           : TT_PLANES,
+        .fetch = tt_choose_fetch(view, warp, &plan->table),
         .dtype = view->dtype,
         .is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT,
         .is_flat = plan->grid,
         .result = band->dtype == TT_UINT8 ? TT_TO_BYTES : TT_TO_FLOATS,
     };
-    // One load serves all channels of a uint8 pixel, even reversed ones, or else just one.
-    bool shares_loads = labs(view->channel_stride) == 1 && view->channels <= view->pixel_step;
-    int most = view->dtype == TT_UINT8 && !plan->table.data && !shares_loads ? 1 : TT_WORD_CHANNELS;
+    int most = wanted.fetch == TT_BYTES && !tt_is_one_word(view) ? 1 : TT_WORD_CHANNELS;
     for (int first = 0; first < band->channels; first += most) {
         wanted.channels = TT_MIN(most, band->channels - first);
 #define TT_TRY_WARP(name, ...)                                                                               \

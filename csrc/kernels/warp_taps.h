@@ -9,10 +9,11 @@ typedef enum {
     TT_GREY_TABLE,
     TT_COLOUR_TABLE,
     // The rest read the source in place.
-    TT_BYTES,       // uint8; a load holds a row's taps for each of the channels that lie together
-    TT_PLANES,      // wider dtypes, a channel at a time
-    TT_WIDE_PIXELS, // the same with packed channels, all at once
-    TT_NEAREST_TAPS,
+    TT_BYTES,          // uint8; a load holds a row's taps for each of the channels that lie together
+    TT_PLANES,         // wider dtypes, a channel at a time
+    TT_WIDE_PIXELS,    // the same with packed channels, all at once
+    TT_NEAREST_WORD,   // uint8, with channels that lie together
+    TT_NEAREST_PLANES, // any dtype, a channel at a time
 } tt_fetch;
 
 typedef struct {
@@ -42,6 +43,10 @@ TT_INLINE bool tt_has_table(tt_fetch fetch) {
     return fetch == TT_GREY_TABLE || fetch == TT_COLOUR_TABLE;
 }
 
+TT_INLINE bool tt_is_nearest(tt_fetch fetch) {
+    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PLANES;
+}
+
 TT_INLINE bool tt_weighs_bytes(tt_fetch fetch) {
     return tt_has_table(fetch) || fetch == TT_BYTES;
 }
@@ -63,8 +68,7 @@ TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampl
                                const tt_warp *warp, int first) {
     const int itemsize = tt_itemsize(dtype);
     int size = sampler->pixel_size = view->pixel_step * itemsize;
-    bool is_together =
-        fetch == TT_BYTES || fetch == TT_WIDE_PIXELS || (fetch == TT_NEAREST_TAPS && dtype == TT_UINT8);
+    bool is_together = fetch == TT_BYTES || fetch == TT_WIDE_PIXELS || fetch == TT_NEAREST_WORD;
     ptrdiff_t reach = is_together ? (sampler->channels - 1) * view->channel_stride : 0;
     int lowest = TT_MIN(reach, 0);
     int pixel_bytes = TT_MAX(reach, -reach) + itemsize;
@@ -72,12 +76,12 @@ TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampl
     sampler->channel_stride = view->channel_stride;
     sampler->left = -(warp->width / 2);
     sampler->top = -(warp->height / 2);
-    sampler->right = sampler->left + (fetch == TT_NEAREST_TAPS ? warp->width - 1 : view->width - 2);
-    sampler->bottom = sampler->top + (fetch == TT_NEAREST_TAPS ? warp->height - 1 : view->height - 2);
+    sampler->right = sampler->left + (tt_is_nearest(fetch) ? warp->width - 1 : view->width - 2);
+    sampler->bottom = sampler->top + (tt_is_nearest(fetch) ? warp->height - 1 : view->height - 2);
     sampler->upper = view->data + first * view->channel_stride + lowest +
                      warp->height / 2 * view->row_stride + warp->width / 2 * size;
     sampler->lower = sampler->upper + view->row_stride;
-    if (fetch == TT_NEAREST_TAPS) {
+    if (tt_is_nearest(fetch)) {
         int last_row = (view->row_stride > 0 ? view->height - 1 : 0) - warp->height / 2;
         sampler->last_load =
             last_row * view->row_stride + (view->width - 1 - warp->width / 2) * size + pixel_bytes - 4;
@@ -234,7 +238,7 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *
         tt_gather4(sampler->upper, offsets, sampler->order[0], words[0]);
     } else if (fetch == TT_BYTES) {
         tt_gather_halves(sampler->upper, sampler->lower, offsets, sampler->order[0], words[0]);
-    } else if (fetch == TT_NEAREST_TAPS && dtype == TT_UINT8) {
+    } else if (fetch == TT_NEAREST_WORD) {
         words[0][0] = tt_inside_or(location, tt_gather(sampler->upper, offsets, 1) >> location->second,
                                    sampler->fill_word);
     } else if (fetch == TT_WIDE_PIXELS) {
@@ -265,10 +269,10 @@ TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, bool is_insid
                          dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
         return tt_weigh_floats(dtype, is_inside, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
     }
-    if (dtype == TT_UINT8)
+    if (fetch == TT_NEAREST_WORD)
         return tt_to_f32((tt_i32)(words[0][0] >> sampler->shifts[channel] & 0xff));
     tt_u32 word = tt_gather(sampler->upper + plane, location->offsets, 1);
-    if (dtype == TT_UINT16)
-        word = tt_bits(tt_to_f32((tt_i32)(word >> location->second & 0xffff)));
+    if (dtype != TT_FLOAT)
+        word = tt_bits(tt_to_f32((tt_i32)(word >> location->second & (dtype == TT_UINT8 ? 0xff : 0xffff))));
     return tt_from_bits(tt_inside_or(location, word, tt_float_bits(fill)));
 }

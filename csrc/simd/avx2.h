@@ -119,6 +119,13 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     _mm_storel_epi64((void *)target, _mm_packus_epi16(halves, halves));
 }
 
+TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+    __m256i bytes = _mm256_packus_epi16(_mm256_packus_epi32((__m256i)values[0], (__m256i)values[1]),
+                                        _mm256_packus_epi32((__m256i)values[2], (__m256i)values[3]));
+    _mm256_storeu_si256((void *)target,
+                        _mm256_permutevar8x32_epi32(bytes, (__m256i)(tt_i32){0, 4, 1, 5, 2, 6, 3, 7}));
+}
+
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm_storeu_si128((void *)target, tt_narrow(values));
 }
@@ -215,6 +222,21 @@ TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0, 0x04020100, 0x09080605, 0x0e0d0c0a, 0};
     return (tt_u32)tt_permute((tt_f32)_mm256_shuffle_epi8((__m256i)words, (__m256i)index),
                               (tt_i32){0, 1, 2, 4, 5, 6});
+}
+
+TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
+    // A shuffle reads the low four bits, and gives zero where the top one is set. Blends read the rest.
+    __m256i found[8];
+    for (int i = 0; i < 8; i++) {
+        __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 16 * i)));
+        __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 128 + 16 * i)));
+        found[i] = _mm256_shuffle_epi8(low, (__m256i)bytes) |
+                   _mm256_shuffle_epi8(high, (__m256i)(bytes ^ 0x80808080));
+    }
+    for (int bit = 6, count = 4; count; bit--, count /= 2)
+        for (int i = 0; i < count; i++)
+            found[i] = _mm256_blendv_epi8(found[i], found[i + count], (__m256i)(bytes << (7 - bit)));
+    return (tt_u32)found[0];
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {

@@ -113,6 +113,13 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     _mm_storeu_si128((void *)target, _mm512_cvtepi32_epi8((__m512i)values));
 }
 
+TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+    __m512i bytes = _mm512_packus_epi16(_mm512_packus_epi32((__m512i)values[0], (__m512i)values[1]),
+                                        _mm512_packus_epi32((__m512i)values[2], (__m512i)values[3]));
+    tt_i32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    _mm512_storeu_si512(target, _mm512_permutexvar_epi32((__m512i)order, bytes));
+}
+
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm256_storeu_si256((void *)target, _mm512_cvtepi32_epi16((__m512i)values));
 }
@@ -198,6 +205,14 @@ TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0x14121110, 0x19181615, 0x1e1d1c1a,
                     0x24222120, 0x29282625, 0x2e2d2c2a, 0x34323130, 0x39383635, 0x3e3d3c3a};
     return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, (__m512i)words);
+}
+
+TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
+    __m512i halves[2];
+    for (int i = 0; i < 2; i++)
+        halves[i] = _mm512_permutex2var_epi8(_mm512_loadu_si512(table + 128 * i), (__m512i)bytes,
+                                             _mm512_loadu_si512(table + 128 * i + 64));
+    return (tt_u32)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)bytes), halves[0], halves[1]);
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {

@@ -115,6 +115,12 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     memcpy(target, &bytes, TT_LANES);
 }
 
+TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+    uint16x8_t low = vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]);
+    uint16x8_t high = vuzp1q_u16((uint16x8_t)values[2], (uint16x8_t)values[3]);
+    vst1q_u8(target, vuzp1q_u8((uint8x16_t)low, (uint8x16_t)high));
+}
+
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     vst1_u8(target, (uint8x8_t)vmovn_s32((int32x4_t)values));
 }
@@ -187,6 +193,13 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
 
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     return (tt_u32)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)(tt_u32){0x04020100, 0x09080605, 0x0e0d0c0a, 0});
+}
+
+TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table), (uint8x16_t)bytes);
+    for (int start = 64; start < 256; start += 64)
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + start), vsubq_u8((uint8x16_t)bytes, vdupq_n_u8(start)));
+    return (tt_u32)found;
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {

@@ -124,6 +124,12 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     *target = (uint8_t)values;
 }
 
+// Four vectors, one after the other.
+TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+    for (int i = 0; i < 4; i++)
+        tt_store_u8(target + i, values[i]);
+}
+
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     memcpy(target, &(uint16_t){(uint16_t)values}, 2);
 }
@@ -186,6 +192,14 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
 // Lays the low three bytes of each lane end to end. The bytes after them are arbitrary.
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     return words;
+}
+
+// Each of a lane's four bytes becomes its entry in the table.
+TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
+    tt_u32 found = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        found |= (uint32_t)table[bytes >> shift & 0xff] << shift;
+    return found;
 }
 
 // The four bytes at each entry of a table, whose entries are `size` bytes apart.

@@ -96,7 +96,7 @@ static void autocontrast(tt_call *call) {
 }
 
 // Pillow's rule: the brightest level present takes no part in setting the step.
-static void make_equalizing_table(const uint32_t *histograms, float unit, float table[256]) {
+static void make_equalizing_table(const uint32_t *histograms, uint8_t table[256]) {
     uint32_t counts[256] = {0};
     uint32_t total = 0;
     for (int i = 0; i < TT_HISTOGRAMS; i++)
@@ -114,7 +114,7 @@ static void make_equalizing_table(const uint32_t *histograms, float unit, float 
     double inverse = 1.0 / TT_MAX(step, 1);
     for (int level = 0; level < 256; level++) {
         int equalized = step ? (int)((below[level] + step / 2 + 0.5) * inverse) : level;
-        table[level] = TT_MIN(equalized, 255) * unit;
+        table[level] = TT_MIN(equalized, 255);
     }
 }
 
@@ -127,11 +127,11 @@ static void equalize(tt_call *call) {
     uint32_t *histograms = memset(tt_reserve(sample, TT_SLOT_TOTALS, size), 0, size);
     tt_image_measure(sample, sample->kernels->measure_levels, histograms, 255 / limit);
     tt_effect *effect = tt_image_add_effect(sample, sample->kernels->look_up);
-    float *tables = tt_image_effect_memory(sample, channels * 256 * sizeof(float));
+    uint8_t *tables = tt_image_effect_memory(sample, channels * 256);
     for (size_t channel = 0; channel < channels; channel++)
-        make_equalizing_table(histograms + channel * TT_HISTOGRAMS * 256, limit / 255,
-                              tables + 256 * channel);
-    effect->values = tables;
+        make_equalizing_table(histograms + channel * TT_HISTOGRAMS * 256, tables + 256 * channel);
+    effect->totals = tables;
+    effect->offset = limit / 255;
     effect->amount = 255 / limit;
     sample->image.is_bytes = limit == 255;
 }

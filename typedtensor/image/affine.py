@@ -21,7 +21,7 @@ class _Part(NamedTuple):
     # None for pixels; otherwise the coordinates run from -1 to 1, and this is their `align_corners`.
     align_corners: bool | None = None
 
-    def in_pixels(self, source: tuple[int, int], output: tuple[int, int]) -> _Entries:
+    def in_pixels(self, source: tuple[int, ...], output: tuple[int, ...]) -> _Entries:
         if self.align_corners is None:
             return self.entries
         # With aligned corners a single pixel has no extent, and any small one gives the same picture.
@@ -33,6 +33,9 @@ class _Part(NamedTuple):
             (new_width / 2, 0, 0, 0, new_height / 2, 0),
         )
         return _chain(_chain(normalizing, self.entries), stretching)
+
+
+_IDENTITY = _Part((1, 0, 0, 0, 1, 0))
 
 
 @final
@@ -108,14 +111,25 @@ class Affine:
         The centre of a source of `size` corresponds to the centre of the output.
         """
         source = size_pair("Affine.matrix", size)
-        output = source if output_size is None else size_pair("Affine.matrix", output_size)
-        total: _Entries = 1, 0, (1 - source[1]) / 2, 0, 1, (1 - source[0]) / 2
-        for number, part in enumerate(self._parts, 1):
-            total = _chain(total, part.in_pixels(source, output if number == len(self._parts) else source))
-        return _as_matrix(_chain(total, (1, 0, (output[1] - 1) / 2, 0, 1, (output[0] - 1) / 2)))
+        return matrix_between(
+            self, source, source if output_size is None else size_pair("Affine.matrix", output_size)
+        )
 
     def __repr__(self) -> str:
         return f"Affine({', then '.join(str(_as_matrix(part.entries).tolist()) for part in self._parts)})"
+
+
+def matrix_between(affine: Affine, source: tuple[int, ...], output: tuple[int, ...]) -> NDArray[np.float64]:
+    """`Affine.matrix`, for sizes that are known to be sound."""
+    parts = affine._parts or (_IDENTITY,)
+    total = parts[-1].in_pixels(source, output)
+    for part in parts[-2::-1]:
+        total = _chain(part.in_pixels(source, source), total)
+    xx, xy, x, yx, yy, y = total
+    middle_x, middle_y = (source[1] - 1) / 2, (source[0] - 1) / 2
+    x = x + (output[1] - 1) / 2 - (xx * middle_x + xy * middle_y)
+    y = y + (output[0] - 1) / 2 - (yx * middle_x + yy * middle_y)
+    return _as_matrix((xx, xy, x, yx, yy, y))
 
 
 def _is_array(entry: _Entry) -> bool:
@@ -136,13 +150,13 @@ def _chain(first: _Entries, second: _Entries) -> _Entries:
 
 
 def _as_matrix(entries: _Entries) -> NDArray[np.float64]:
-    if not any(map(_is_array, entries)):
+    if np.ndarray not in map(type, entries):
         return np.array(entries, np.float64).reshape(2, 3)
     return np.stack(np.broadcast_arrays(*entries), axis=-1, dtype=np.float64).reshape(-1, 2, 3)
 
 
 def _from_parts(*parts: _Part) -> Affine:
-    affine = Affine()
+    affine = Affine.__new__(Affine)
     affine._parts = parts
     return affine
 
@@ -157,7 +171,10 @@ def _finite(owner: str, values: ArrayLike) -> NDArray[np.float64]:
 
 
 def _per_image(owner: str, *settings: ArrayLike) -> list[_Entry]:
-    if all(type(setting) in (int, float) and abs(setting) < 1e300 for setting in settings):  # type: ignore[arg-type]
+    for setting in settings:
+        if type(setting) not in (int, float) or not abs(setting) < 1e300:  # type: ignore[arg-type]
+            break
+    else:
         return list(settings)
     arrays = [_finite(owner, setting) for setting in settings]
     if max(array.ndim for array in arrays) > 1 or len({array.size for array in arrays} - {1}) > 1:

@@ -31,9 +31,9 @@ def orientation_of(picture: "Image.Image") -> int:
 
 def in_mode(picture: "Image.Image", mode: str) -> "Image.Image":
     """Without alpha, transparent pixels show white. Dropping it would turn a drawing into a black square."""
-    from PIL import Image
-
     if not mode.endswith("A") and picture.has_transparency_data:
+        from PIL import Image
+
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture if picture.mode == mode else picture.convert(mode)
 

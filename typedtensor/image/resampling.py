@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from typedtensor._native import engine
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor
-from typedtensor.image.affine import Affine
+from typedtensor.image.affine import Affine, matrix_between
 from typedtensor.image.arguments import (
     Interpolation,
     Padding,
@@ -57,7 +57,9 @@ def resize(
 class _Warp(Function):
     def as_matrices(self, matrix: Any, source: NDArray[Any], program: engine.Program) -> NDArray[Any]:
         is_affine = isinstance(matrix, Affine)
-        matrices = matrix.matrix(source.shape[2:], program.shape[1:]) if is_affine else np.asarray(matrix)
+        matrices = (
+            matrix_between(matrix, source.shape[2:], program.shape[1:]) if is_affine else np.asarray(matrix)
+        )
         if matrices.shape not in ((2, 3), (1, 2, 3), (len(source), 2, 3)):
             raise ShapeError(
                 f"warp_affine: matrix is {matrices.shape}, expected (2, 3) or ({len(source)}, 2, 3)"
