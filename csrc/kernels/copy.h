@@ -62,6 +62,7 @@ typedef struct {
     tt_column_picker straight;
     float gain[3], bias[3];
     ptrdiff_t source_ahead, target_ahead;
+    bool streams;
 } tt_row_copier;
 
 typedef enum {
@@ -80,7 +81,7 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, 
         __builtin_prefetch(row + copier->source_ahead +
                                (columns == TT_PLANNED ? x * copier->pixel_step * tt_itemsize(dtype) : 0),
                            0, 2);
-    for (int i = 0; fetches && i < channels; i++)
+    for (int i = 0; fetches && !copier->streams && i < channels; i++)
         __builtin_prefetch(target + i * copier->plane_stride + x + copier->target_ahead, 0, 2);
     tt_f32 values[3];
     if (columns == TT_ADJACENT)
@@ -88,8 +89,9 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, 
     else
         tt_pick(dtype, channels, row, &picker, copier->pixel_step, values);
     for (int i = 0; i < channels; i++)
-        tt_store_up_to(target + i * copier->plane_stride + x,
-                       tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining);
+        tt_put(TT_FLOAT, (uint8_t *)target, i * copier->plane_stride + x,
+               tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining,
+               fetches && copier->streams ? TT_STREAMED : TT_NEAR);
 }
 
 // The first four parameters are constants.
@@ -112,7 +114,8 @@ TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, 
                             {0},
                             {0},
                             copy->ahead,
-                            band->is_far ? TT_RESULTS_AHEAD : 0};
+                            band->distance == TT_FAR ? TT_RESULTS_AHEAD : 0,
+                            band->distance == TT_STREAMED};
     for (int i = 0; i < channels; i++) {
         copier.gain[i] = tt_gain(band->scaling, first_channel + i);
         copier.bias[i] = tt_bias(band->scaling, first_channel + i);
@@ -160,7 +163,7 @@ TT_COPY_FORM(tt_fetch_straight, TT_STRAIGHT, true)
 TT_COPY_FORM(tt_fetch_planned, TT_PLANNED, true)
 
 static void tt_copy_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
-    bool fetches = copy->ahead || band->is_far;
+    bool fetches = copy->ahead || band->distance != TT_NEAR;
     if (copy->plan)
         (fetches ? tt_fetch_planned : tt_copy_planned)(view, copy, band);
     else if (view->pixel_step == 1)

@@ -124,12 +124,12 @@ TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int fi
 #pragma GCC unroll 16
             for (int i = 0; i < TT_LANES; i++) {
                 // The next group's results, which these strides hide from the hardware.
-                if (dtype == TT_FLOAT)
+                if (dtype == TT_FLOAT && band.distance != TT_STREAMED)
                     __builtin_prefetch((float *)target + (ptrdiff_t)(i + TT_MAX_LANES) * band.width, 0, 2);
                 if (i < rows)
                     tt_put(dtype, target, (ptrdiff_t)i * band.width,
                            dtype == TT_FLOAT ? tt_scale_by(sums[i], gain, bias) : sums[i], band.width - x,
-                           false);
+                           band.distance == TT_STREAMED ? TT_STREAMED : TT_NEAR);
             }
         }
     }

@@ -38,6 +38,13 @@ typedef struct {
     const float *gain, *bias;
 } tt_scaling;
 
+// How far from the processor a result will be when it is next used.
+typedef enum {
+    TT_NEAR,
+    TT_FAR,      // too large to be in the nearer caches, so its lines are asked for ahead
+    TT_STREAMED, // too large for any; it is written in whole, aligned lines that are not read again soon
+} tt_distance;
+
 // Rows [top, top + rows) of an image. Within a plane they are contiguous.
 typedef struct {
     void *data;
@@ -45,7 +52,7 @@ typedef struct {
     ptrdiff_t plane_stride; // in elements
     int channels, top, rows, width;
     tt_scaling scaling; // applied by the producer
-    bool is_far;        // whether `data` is part of a result too large to be in the caches
+    tt_distance distance;
 } tt_band;
 
 // Index i of the result is index start + step * i of its source; step is 1 or -1.

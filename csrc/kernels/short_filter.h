@@ -108,7 +108,7 @@ TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, co
             for (; x < band.width; x += TT_LANES) {
                 tt_f32 sum = tt_sum_rows(count, rows, weights, channel * stride + x);
                 tt_put(dtype, target, x, dtype == TT_FLOAT ? tt_scale_by(sum, gain, bias) : sum,
-                       band.width - x, dtype != TT_UINT8);
+                       band.width - x, dtype == TT_UINT8 ? TT_NEAR : TT_MAX(band.distance, TT_FAR));
             }
         }
     }

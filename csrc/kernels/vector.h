@@ -46,9 +46,11 @@ TT_INLINE void tt_store_whole(tt_dtype dtype, uint8_t *target, tt_f32 values) {
 // Writes a vector, or what remains of a run, to element `at` of a result. Values for uint8 and uint16 are
 // within their range.
 TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 values, ptrdiff_t remaining,
-                      bool fetches) {
+                      tt_distance distance) {
     uint8_t *target = result + at * tt_itemsize(dtype);
-    if (fetches)
+    if (dtype == TT_FLOAT && distance == TT_STREAMED)
+        return tt_stream((float *)target, values);
+    if (distance != TT_NEAR)
         __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
     if (dtype == TT_FLOAT)
         return tt_store_up_to((float *)target, values, remaining);

@@ -23,6 +23,7 @@ typedef struct {
     uint8_t *data;
     ptrdiff_t plane_stride;
     bool is_bytes;
+    tt_distance distance;
     float unit; // of the values given to it
     float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
 } tt_writer;
@@ -35,10 +36,10 @@ TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_
     ptrdiff_t at = channel * writer->plane_stride + destination.at;
     if (writer->is_bytes)
         tt_put(TT_UINT8, writer->data, at, writer->unit == 1 ? values : values * (1 / writer->unit),
-               destination.remaining, false);
+               destination.remaining, TT_NEAR);
     else
         tt_put(TT_FLOAT, writer->data, at, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
-               destination.remaining, true);
+               destination.remaining, writer->distance);
 }
 
 TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler *sampler,
@@ -94,6 +95,7 @@ TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer,
 TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *band, int first, int channels) {
     writer->is_bytes = form.result == TT_TO_EITHER ? band->dtype == TT_UINT8 : form.result == TT_TO_BYTES;
     writer->unit = tt_weighs_bytes(form.fetch) ? TT_WEIGHT_ONE : 1;
+    writer->distance = !form.is_flat && band->distance == TT_STREAMED ? TT_STREAMED : TT_FAR;
     writer->plane_stride = band->plane_stride;
     writer->data =
         (uint8_t *)band->data + first * band->plane_stride * (writer->is_bytes ? 1 : sizeof(float));

@@ -5,6 +5,8 @@
 #define TT_CHUNK_WORK (128 << 10)
 #define TT_MOST_CHUNK_WORK (8 << 20)
 #define TT_ROWS_AHEAD 8
+// Results larger than a last-level cache gain nothing from passing through it.
+#define TT_STREAMED_BYTES (32 << 20)
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
@@ -90,7 +92,7 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     sample.scratch = tt_thread_scratch();
     sample.seed = batch->order->seed;
     sample.epoch = batch->order->epoch;
-    sample.is_far = batch->span.size * batch->fields[0].result_size > TT_CACHED_BYTES;
+    sample.distance = batch->distance;
     sample.parts = batch->parts;
     sample.part = chunk % batch->parts;
     sample.failure.index = 0;
@@ -99,6 +101,11 @@ static void run_chunk(tt_job *job, int64_t chunk) {
     if (!batch->has_failed && !try_chunk(batch, &sample, chunk / batch->parts) &&
         !atomic_exchange(&batch->has_failed, true))
         batch->failure = sample.failure;
+#ifdef __x86_64__
+    // Streamed stores are not ordered with the others, which tell the waiting thread that they are done.
+    if (batch->distance == TT_STREAMED)
+        __builtin_ia32_sfence();
+#endif
 }
 
 // Steps handle floats, whatever the dtypes at either end.
@@ -159,6 +166,11 @@ void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
     batch->job.run = run_chunk;
     batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
     batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
+    // A loader has at least two batches in use.
+    int64_t size = rows * batch->fields[0].result_size;
+    batch->distance = size > TT_STREAMED_BYTES / (is_early ? 2 : 1) ? TT_STREAMED
+                      : size > TT_CACHED_BYTES                      ? TT_FAR
+                                                                    : TT_NEAR;
     batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
     atomic_init(&batch->has_failed, false);
     batch->failure.status = TT_OK;

@@ -19,6 +19,7 @@ typedef struct {
     int64_t *indices; // or null
 
     bool is_brief; // whether the waiting thread does it all, in a microsecond or two
+    tt_distance distance;
     int64_t chunk_rows;
     int parts; // the chunks of each row, when there are too few rows to go round
     atomic_bool has_failed;

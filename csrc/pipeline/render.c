@@ -193,7 +193,10 @@ void tt_render(tt_sample *sample, tt_target target) {
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
         band.dtype = target.dtype;
-        band.is_far = sample->is_far;
+        // Effects read the band back, and a line that is streamed in parts is read by the memory instead.
+        bool can_stream =
+            !image->effect_count && ((uintptr_t)target.data | band.width * sizeof(float)) % 64 == 0;
+        band.distance = TT_MIN(target.distance, can_stream ? TT_STREAMED : TT_FAR);
     } else {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));

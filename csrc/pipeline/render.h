@@ -7,6 +7,7 @@ typedef struct {
     void *data; // contiguous; or null, when only the effects' measurements are wanted
     tt_dtype dtype;
     bool channels_last;
+    tt_distance distance;
     int part, parts; // with several parts, only this share of the rows is made
 } tt_target;
 

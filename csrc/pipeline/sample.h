@@ -79,7 +79,7 @@ typedef struct {
     tt_dtype original_dtype;
     const float *partner;    // the planar image to mix with, or null
     int part, parts;         // which share of the result this thread makes
-    bool is_far;             // whether the batch is too large to stay in the caches
+    tt_distance distance;    // of the batch
     bool is_particular;      // whether the description depends on this sample's draws or pixels
     const uint8_t *upcoming; // bytes of the next sample, to fetch while this one is rendered
     ptrdiff_t upcoming_size;

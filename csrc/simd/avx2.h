@@ -134,6 +134,10 @@ TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     _mm_storeu_si128((void *)target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 
+TT_INLINE void tt_stream(float *target, tt_f32 values) {
+    _mm256_stream_ps(target, values);
+}
+
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
     return _mm256_maskload_ps(source, (__m256i)((tt_i32){0, 1, 2, 3, 4, 5, 6, 7} < count));
 }

@@ -128,6 +128,10 @@ TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 
+TT_INLINE void tt_stream(float *target, tt_f32 values) {
+    _mm512_stream_ps(target, values);
+}
+
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
     return _mm512_maskz_loadu_ps((1u << count) - 1, source);
 }

@@ -129,6 +129,11 @@ TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     vst1_u8(target, (uint8x8_t)vcvt_f16_f32(values));
 }
 
+// Arm cores find runs of whole lines themselves.
+TT_INLINE void tt_stream(float *target, tt_f32 values) {
+    tt_store(target, values);
+}
+
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
     float lanes[TT_LANES] = {0};
     for (int i = 0; i < TT_LANES - 1; i++)

@@ -138,6 +138,11 @@ TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     tt_store_u16(target, tt_half_from_float(values));
 }
 
+// An aligned store that may go past the caches, without first reading the line that it replaces.
+TT_INLINE void tt_stream(float *target, tt_f32 values) {
+    tt_store(target, values);
+}
+
 // The first `count` lanes, fewer than all; the others load as zero.
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
     return count ? tt_load(source) : 0;
