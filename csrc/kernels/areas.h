@@ -13,13 +13,20 @@ TT_INLINE void tt_paint(tt_band band, tt_effect effect, tt_painter *painter) {
         count *= rows;
         rows = 1;
     }
-    for (int channel = 0; channel < band.channels; channel++) {
-        for (int y = top; y < top + rows; y++) {
-            ptrdiff_t place = (ptrdiff_t)y * band.width + effect.area.left;
-            float *restrict run = tt_plane(&band, channel) + (place - (ptrdiff_t)band.top * band.width);
-            for (ptrdiff_t i = 0; i < count; i += TT_LANES)
-                tt_store_up_to(run + i, painter(run + i, count - i, channel, place + i, &effect), count - i);
-        }
+    ptrdiff_t rest = count % TT_LANES, whole = count - rest;
+    ptrdiff_t start = (ptrdiff_t)top * band.width + effect.area.left;
+    ptrdiff_t end = start + (ptrdiff_t)rows * band.width;
+    for (int channel = 0; channel < band.channels && count > 0; channel++) {
+        float *restrict plane = tt_plane(&band, channel);
+        ptrdiff_t first = (ptrdiff_t)band.top * band.width;
+        for (ptrdiff_t row = start; whole && row < end; row += band.width)
+            for (ptrdiff_t place = row; place < row + whole; place += TT_LANES)
+                tt_store(plane + (place - first),
+                         painter(plane + (place - first), TT_LANES, channel, place, &effect));
+        // The ends of all rows together, as they share a mask. Small areas have nothing else.
+        for (ptrdiff_t place = start + whole; rest && place < end + whole; place += band.width)
+            tt_store_part(plane + (place - first),
+                          painter(plane + (place - first), rest, channel, place, &effect), rest);
     }
 }
 
