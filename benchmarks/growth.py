@@ -12,7 +12,7 @@ import numpy as np
 
 import typedtensor as tt
 from benchmarks.timing import THREADS, batches_per_second
-from benchmarks.workloads import MEAN, STD, epochs, noise
+from benchmarks.workloads import MEAN, STD, epochs, noise, rng
 
 START_UP = """
 import time, numpy
@@ -41,13 +41,18 @@ def private_megabytes() -> float:
 
 
 def growth(count: int, side: int) -> None:
-    data = tt.Dataset.from_images(noise(count, side, side), np.zeros(count, np.uint8) + 1, layout="NHW")
+    images = noise(count, side, side)
+    data = tt.Dataset.from_images(images, np.zeros(count, np.uint8) + 1, layout="NHW")
     before = private_megabytes()
     epoch = epochs(data.augment(tt.RandomFlip()).normalize(MEAN, STD), 256)
     rate = 256 * batches_per_second(epoch, seconds=1)
     extra = private_megabytes() - before
+    # What the machine itself charges for random rows, as they outgrow its caches and its page tables' caches.
+    chosen = rng.integers(count, size=(4000, 256))
+    bare = 256 * batches_per_second(lambda: (images.take(rows, 0) for rows in chosen), seconds=0.3)
     print(
-        f"{count:>11,} images of side {side}: {1e9 / rate:5.1f} ns each, {extra:+.1f} MiB beyond the source"
+        f"{count:>11,} images of side {side}: {1e9 / rate:5.1f} ns each, {extra:+.1f} MiB beyond the source; "
+        f"numpy.take {1e9 / bare:5.1f} ns"
     )
 
 

@@ -6,6 +6,7 @@ import statistics
 import time
 import warnings
 from functools import partial
+from typing import NamedTuple
 
 import torch
 
@@ -23,14 +24,22 @@ def rate(epoch: Epoch, seconds: float) -> float:
     return batches_per_second(epoch, seconds)
 
 
-def compare(case: Case, seconds: float) -> tuple[float, bool, str]:
-    """The ratio to the fastest peer, whether the goal is met, and the details."""
+class Outcome(NamedTuple):
+    ratio: float  # to the fastest peer
+    share: float  # of the copy's rate; measured only below twice the peer
+    is_met: bool
+    details: str
+
+
+def compare(case: Case, seconds: float) -> Outcome:
     ours = rate(case.ours, seconds)
     fastest, peer = max((rate(epoch, seconds), name) for name, epoch in case.peers.items())
     details = f"{1e6 / ours:,.1f} us against {1e6 / fastest:,.1f} for {peer}"
-    share = ours / rate(case.copy, seconds) if case.copy else 0
-    details += f"; {share:.2f} of the copy rate" if share else ""
-    return ours / fastest, ours >= GOAL * fastest or share >= COPY_GOAL, details
+    if ours >= GOAL * fastest:
+        return Outcome(ours / fastest, 0, True, details)
+    share = ours / rate(case.copy, seconds)
+    is_met = case.only_copies and share >= COPY_GOAL
+    return Outcome(ours / fastest, share, is_met, f"{details}; {share:.2f} of the copy rate")
 
 
 def main() -> None:
@@ -43,15 +52,20 @@ def main() -> None:
     torch.set_num_threads(THREADS)
     misses, summaries = [], []
     for group, cases in (GROUPS | {"drawn": partial(drawn.cases, options.seed)}).items():
-        ratios = []
+        outcomes = []
         for name, build in cases():
             if re.search(options.pattern, f"{group}: {name}"):
-                ratio, is_met, details = compare(build(), options.seconds)
-                print(line := f"{ratio:6.1f}x  {group}: {name}: {details}", flush=True)
-                ratios.append(ratio)
-                misses += [] if is_met else [(ratio, line)]
-        if ratios:
-            summaries.append(f"{group}: {len(ratios)} cases, median {statistics.median(ratios):.1f}x")
+                outcomes.append(outcome := compare(build(), options.seconds))
+                print(line := f"{outcome.ratio:6.1f}x  {group}: {name}: {outcome.details}", flush=True)
+                misses += [] if outcome.is_met else [(outcome.ratio, line)]
+        if outcomes:
+            shares = [each.share for each in outcomes if not each.is_met]
+            median = statistics.median(each.ratio for each in outcomes)
+            near = sum(share >= COPY_GOAL for share in shares)
+            summaries.append(
+                f"{group}: {len(outcomes)} cases, median {median:.1f}x; "
+                f"{len(shares)} short, {near} of them near the copy rate"
+            )
     print(
         "", *summaries, f"Short of the goal: {len(misses)}", *(line for _, line in sorted(misses)), sep="\n"
     )

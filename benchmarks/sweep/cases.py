@@ -1,7 +1,8 @@
 """What a case is, and the data that cases run on."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ class Case(NamedTuple):
 
     ours: Epoch
     peers: dict[str, Epoch]
-    # Where both sides only move bytes, the goal is the rate of a plain copy, not twice the peer.
-    copy: Epoch | None = None
+    # A plain copy of as many bytes as the case reads and writes, which is about the most that memory allows.
+    copy: Epoch
+    # Where both sides only move bytes, the goal is the rate of that copy, not twice the peer.
+    only_copies: bool = False
 
 
 # Cases are built only when they are run.
@@ -54,6 +57,20 @@ def _stored(images: Images) -> NDArray[Any]:
     count, height, width, channels, layout, dtype = images
     shape = (count, height, width, channels) if layout == "NHWC" else (count, channels, height, width)
     return noise(*shape).astype(dtype, copy=False)
+
+
+def copying(read: int, written: int, cold: NDArray[Any] | None = None) -> Epoch:
+    """One thread's contiguous copy of the mean of the two sizes, from anywhere in a source like `cold`."""
+    size = (read + written) // 2
+
+    def epoch() -> Iterator[None]:
+        target = np.ones(size, np.uint8)
+        source = np.ones(size + (0 if cold is None else cold.nbytes), np.uint8)
+        for start in cycle(rng.integers(len(source) - size + 1, size=1000).tolist()):
+            yield np.copyto(target, source[start : start + size])
+
+    # Its buffers are made on first use, and kept.
+    return cache(epoch)
 
 
 def by_hand(

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 import typedtensor as tt
 from benchmarks.peers.by_hand import pool
-from benchmarks.sweep.cases import Case, Cases, Images
+from benchmarks.sweep.cases import Case, Cases, Images, copying
 from benchmarks.timing import THREADS, Epoch, calls
 from benchmarks.workloads import BIAS, GAIN, MEAN, STD, random_matrices, rng
 
@@ -42,16 +42,12 @@ def gather(images: Images) -> Case:
     source = images._replace(count=max(8 * images.count, 16)).planar.copy()
     indices = rng.integers(len(source), size=images.count)
     tensor, tensor_indices = torch.from_numpy(source), torch.from_numpy(indices)
-    target = np.empty_like(source[: images.count])
     peers = {
         "NumPy": calls(lambda: source.take(indices, 0)),
         "torch": calls(lambda: tensor.index_select(0, tensor_indices)),
     }
-    return Case(
-        calls(lambda: tt.gather(source, indices)),
-        peers,
-        calls(lambda: np.copyto(target, source[: len(target)])),
-    )
+    size = source[0].nbytes * images.count
+    return Case(calls(lambda: tt.gather(source, indices)), peers, copying(size, size), only_copies=True)
 
 
 def scale(images: Images, dtype: type[tt.DType]) -> Case:
@@ -70,7 +66,11 @@ def scale(images: Images, dtype: type[tt.DType]) -> Case:
         return result.mul_(float(GAIN)).add_(float(BIAS))
 
     peers = {"torch": calls(with_torch)} | ({"NumPy": calls(with_numpy)} if dtype is tt.Float else {})
-    return Case(calls(lambda: ours(source, MEAN, STD, dtype)), peers)
+    return Case(
+        calls(lambda: ours(source, MEAN, STD, dtype)),
+        peers,
+        copying(source.nbytes, source.size * torch_dtype.itemsize),
+    )
 
 
 def with_opencv(
@@ -113,7 +113,7 @@ def warp(images: Images, padding: Any, interpolation: Any) -> Case:
         ),
     )
     ours = calls(lambda: tt.warp_affine(source, matrices, None, interpolation, padding))
-    return Case(ours, peers | {"torch": calls(with_torch)})
+    return Case(ours, peers | {"torch": calls(with_torch)}, copying(source.nbytes, source.nbytes))
 
 
 def resize(images: Images, factor: float, antialias: bool) -> Case:
@@ -128,7 +128,11 @@ def resize(images: Images, factor: float, antialias: bool) -> Case:
         peers["torch"] = calls(
             lambda: functional.interpolate(tensor, size, mode="bilinear", antialias=antialias)
         )
-    return Case(calls(lambda: tt.resize(source, size, antialias)), peers)
+    return Case(
+        calls(lambda: tt.resize(source, size, antialias)),
+        peers,
+        copying(source.nbytes, round(source.nbytes * factor**2)),
+    )
 
 
 def cases() -> Cases:

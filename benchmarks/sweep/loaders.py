@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 import typedtensor as tt
 from benchmarks.sweep import opencv_transforms as cv
-from benchmarks.sweep.cases import Case, Cases, Images, by_hand
+from benchmarks.sweep.cases import Case, Cases, Images, by_hand, copying
 from benchmarks.sweep.functions import BORDERS
-from benchmarks.timing import THREADS, calls
+from benchmarks.timing import THREADS
 from benchmarks.workloads import BIAS, DEGREES, GAIN, MEAN, STD, ZOOM, rng
 
 SOURCE_BYTES = 64 << 20
@@ -102,10 +102,12 @@ def loader(
     peers = by_hand(with_torch, len(source), batch_size, "torch") if form != "jax" else {}
     if dtype in (tt.Float, tt.UInt8):
         peers |= by_hand(with_numpy, len(source), batch_size, "NumPy" if step == "plain" else "OpenCV")
-    only_copies = step == "plain" and dtype is tt.UInt8 and channels_last != is_planar
-    starts = iter(lambda: int(rng.integers(len(source) - batch_size)), None)
-    copy = calls(lambda: source[(start := next(starts)) : start + batch_size].copy())
-    return Case(lambda: ours, peers, copy if only_copies else None)
+    only_copies = (
+        step == "plain" and dtype is tt.UInt8 and (channels_last != is_planar or images.channels == 1)
+    )
+    elements = batch_size * source[0].size
+    copy = copying(elements * source.itemsize, elements * TORCH_DTYPES[dtype].itemsize, source)
+    return Case(lambda: ours, peers, copy, only_copies)
 
 
 def hand_offs(form: str) -> Callable[[Any], Any]:

@@ -13,7 +13,8 @@ from torchvision.transforms import v2
 import typedtensor as tt
 from benchmarks.peers.by_hand import normalized
 from benchmarks.sweep import opencv_transforms as cv
-from benchmarks.sweep.cases import Case, Cases, Images, by_hand
+from benchmarks.sweep.cases import Case, Cases, Images, by_hand, copying
+from benchmarks.timing import Epoch
 from benchmarks.workloads import BIAS, DEGREES, GAIN, MEAN, SHEAR, SHIFT, STD, ZOOM, epochs, rng
 
 
@@ -107,6 +108,11 @@ def versions(side: int) -> dict[str, Versions]:
     return {name: Versions(*row) for name, row in table.items()}
 
 
+def to_floats(images: Images, batch_size: int) -> Epoch:
+    size = batch_size * images.planar[0].size
+    return copying(size, 4 * size, images.planar)
+
+
 def transform(images: Images, batch_size: int, version: Versions) -> Case:
     source, labels = images.interleaved, rng.integers(10, size=images.count)
     tensors = torch.from_numpy(images.planar)
@@ -122,7 +128,7 @@ def transform(images: Images, batch_size: int, version: Versions) -> Case:
 
     peers = by_hand(with_opencv, images.count, batch_size, "OpenCV")
     peers["torchvision"] = by_hand(with_torchvision, images.count, batch_size, "torchvision")["torchvision"]
-    return Case(epochs(data.normalize(MEAN, STD), batch_size), peers)
+    return Case(epochs(data.normalize(MEAN, STD), batch_size), peers, to_floats(images, batch_size))
 
 
 def mix(images: Images, batch_size: int, kind: str) -> Case:
@@ -136,7 +142,11 @@ def mix(images: Images, batch_size: int, kind: str) -> Case:
         return peer(torch.from_numpy(batch), torch.from_numpy(labels[indices]))
 
     ours = epochs(data.mix(10, **{kind: 1.0}), batch_size)
-    return Case(ours, by_hand(with_torchvision, images.count, batch_size, "torchvision"))
+    return Case(
+        ours,
+        by_hand(with_torchvision, images.count, batch_size, "torchvision"),
+        to_floats(images, batch_size),
+    )
 
 
 def cases() -> Cases:
