@@ -2,7 +2,7 @@
 #pragma once
 
 // From here on, the C library's string instructions are as fast.
-#define TT_LONG_ROW 8192
+#define TT_LONG_ROW 4096
 // Rows this long are copied faster than the hardware fetches their places.
 #define TT_FETCHED_ROW 512
 
