@@ -16,10 +16,13 @@
 #include "kernels/short_filter.h"
 
 #include "kernels/warp_coordinates.h"
+#include "kernels/warp_sampler.h"
 #include "kernels/warp_table.h"
 #include "kernels/warp_taps.h"
 
 #include "kernels/warp.h"
+
+#include "kernels/warp_forms.h"
 
 #define TT_LIST_EFFECT(kernel) .kernel = tt_##kernel##_kernel,
 #define TT_LIST_OTHER(kernel, parameters) TT_LIST_EFFECT(kernel)

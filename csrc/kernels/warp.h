@@ -10,7 +10,7 @@ typedef struct {
     tt_dtype dtype;
     bool is_plain; // affine, and without reflection
     bool is_flat;  // with a grid
-    int channels;  // or 0
+    int channels;  // 0 for any number
     enum {
         TT_TO_EITHER,
         TT_TO_FLOATS,
@@ -131,7 +131,6 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     const float *grid_x = plan->grid, *grid_y = form.is_flat ? plan->grid + plan->grid_size : NULL;
     const ptrdiff_t upcoming_step = plan->upcoming_step * TT_LANES;
     const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
-
     const ptrdiff_t tap_scale = plan->follows_taps ? 1 + (form.fetch == TT_GREY_TABLE) : 0;
 
     tt_location ring[TT_WARP_LEAD];
@@ -175,81 +174,5 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
         ptrdiff_t at = i * TT_LANES;
         tt_sample(form, &sampler, &ring[i % TT_WARP_LEAD], &writer,
                   form.is_flat ? (tt_destination){at, width - at} : destinations[i % TT_WARP_LEAD]);
-    }
-}
-
-// The forms that are compiled. A warp takes the first that fits, so the commonest ones come before those that
-// serve all the rest.
-#define TT_WARP_FORMS(X)                                                                                     \
-    X(grey_run, TT_GREY_TABLE, TT_UINT8, true, true, 1, TT_TO_FLOATS)                                        \
-    X(colour_run, TT_COLOUR_TABLE, TT_UINT8, true, true, 3, TT_TO_FLOATS)                                    \
-    X(grey, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_EITHER)                                           \
-    X(colour, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_FLOATS)                                       \
-    X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_BYTES)                                  \
-    X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
-    X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_EITHER)                               \
-    X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
-    X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
-    X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
-    X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
-    X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
-    X(any_grey, TT_GREY_TABLE, TT_UINT8, false, false, 1, TT_TO_EITHER)                                      \
-    X(any_colour, TT_COLOUR_TABLE, TT_UINT8, false, false, 0, TT_TO_EITHER)                                  \
-    X(bytes, TT_BYTES, TT_UINT8, false, false, 0, TT_TO_EITHER)                                              \
-    X(uint16_planes, TT_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                                    \
-    X(float_planes, TT_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                      \
-    X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                               \
-    X(float_pixels, TT_WIDE_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                 \
-    X(nearest_words, TT_NEAREST_WORD, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
-    X(nearest_byte_planes, TT_NEAREST_PLANES, TT_UINT8, false, false, 0, TT_TO_EITHER)                       \
-    X(nearest_uint16, TT_NEAREST_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                           \
-    X(nearest_floats, TT_NEAREST_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
-
-// Each is a function of its own, so that it has all of the registers.
-#define TT_DEFINE_WARP(name, ...)                                                                            \
-    __attribute__((noinline)) static void tt_warp_##name(const tt_view *view, const tt_warp *warp,           \
-                                                         const tt_warp_plan *plan, const tt_band *band,      \
-                                                         int first, int channels) {                          \
-        tt_warp_loop((tt_form){__VA_ARGS__}, view, warp, plan, band, first, channels);                       \
-    }
-TT_WARP_FORMS(TT_DEFINE_WARP)
-
-TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
-    return form.fetch == wanted.fetch && form.dtype == wanted.dtype && form.is_flat == wanted.is_flat &&
-           form.is_plain <= wanted.is_plain && (!form.channels || form.channels == wanted.channels) &&
-           (form.result == TT_TO_EITHER || form.result == wanted.result);
-}
-
-// Whether one load serves all channels of a uint8 pixel, as it does even if they are reversed.
-TT_INLINE bool tt_is_one_word(const tt_view *view) {
-    return view->dtype == TT_UINT8 && view->channels > 1 && labs(view->channel_stride) == 1 &&
-           view->channels <= view->pixel_step;
-}
-
-TT_INLINE tt_fetch tt_choose_fetch(const tt_view *view, const tt_warp *warp, const tt_table *table) {
-    if (table->data)
-        return table->pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE;
-    if (warp->nearest)
-        return tt_is_one_word(view) ? TT_NEAREST_WORD : TT_NEAREST_PLANES;
-    return view->dtype == TT_UINT8 ? TT_BYTES : tt_is_packed(view) ? TT_WIDE_PIXELS : TT_PLANES;
-}
-
-static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
-                           const tt_band *band) {
-    tt_form wanted = {
-        .fetch = tt_choose_fetch(view, warp, &plan->table),
-        .dtype = view->dtype,
-        .is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT,
-        .is_flat = plan->grid,
-        .result = band->dtype == TT_UINT8 ? TT_TO_BYTES : TT_TO_FLOATS,
-    };
-    int most = wanted.fetch == TT_BYTES && !tt_is_one_word(view) ? 1 : TT_WORD_CHANNELS;
-    for (int first = 0; first < band->channels; first += most) {
-        wanted.channels = TT_MIN(most, band->channels - first);
-#define TT_TRY_WARP(name, ...)                                                                               \
-    tt_form_serves((tt_form){__VA_ARGS__}, wanted)                                                           \
-        ? tt_warp_##name(view, warp, plan, band, first, wanted.channels)                                     \
-        :
-        TT_WARP_FORMS(TT_TRY_WARP) __builtin_trap();
     }
 }

@@ -1,20 +1,9 @@
-// The ways in which a warp finds, loads and weighs the taps of a vector of pixels.
+// How a warp locates, loads and weighs the taps of a vector of pixels.
 #pragma once
 
 // Weights of uint8 taps are integers that sum to 2^14, so that a flat image stays exactly flat.
 #define TT_WEIGHT_ONE 0x4000
 #define TT_Y_ONE 0x8000
-
-typedef enum {
-    TT_GREY_TABLE,
-    TT_COLOUR_TABLE,
-    // The rest read the source in place.
-    TT_BYTES,          // uint8; a load holds a row's taps for each of the channels that lie together
-    TT_PLANES,         // wider dtypes, a channel at a time
-    TT_WIDE_PIXELS,    // the same with packed channels, all at once
-    TT_NEAREST_WORD,   // uint8, with channels that lie together
-    TT_NEAREST_PLANES, // any dtype, a channel at a time
-} tt_fetch;
 
 typedef struct {
     int32_t offsets[TT_LANES];
@@ -22,104 +11,6 @@ typedef struct {
     // Otherwise how far x and y are from the upper left tap; for the nearest tap, see tt_locate_nearest.
     tt_u32 first, second, third;
 } tt_location;
-
-// What the loop needs for up to TT_WORD_CHANNELS channels, as a local that stores to the band cannot alias.
-typedef struct {
-    int channels;
-    const uint8_t *upper, *lower; // where to load the taps of the middle pixel
-    int32_t row_size, pixel_size;
-    ptrdiff_t channel_stride;
-    // Without a table: the range of the upper left tap, and how to sort the bytes loaded.
-    float left, right, top, bottom;
-    uint32_t order[2][4];
-    int32_t last_load; // the highest offset that four bytes can be loaded from
-    float fill[TT_WORD_CHANNELS];
-    tt_u32 shifts[TT_WORD_CHANNELS]; // of each channel within the word
-    uint32_t outside_bits;           // for the nearest pixel: ones if padding is constant
-    uint32_t fill_word;              // for the nearest uint8 pixel
-} tt_sampler;
-
-TT_INLINE bool tt_has_table(tt_fetch fetch) {
-    return fetch == TT_GREY_TABLE || fetch == TT_COLOUR_TABLE;
-}
-
-TT_INLINE bool tt_is_nearest(tt_fetch fetch) {
-    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PLANES;
-}
-
-TT_INLINE bool tt_weighs_bytes(tt_fetch fetch) {
-    return tt_has_table(fetch) || fetch == TT_BYTES;
-}
-
-// Grey offsets count pixels, which saves a multiplication.
-TT_INLINE void tt_aim_at_table(tt_fetch fetch, tt_sampler *sampler, const tt_warp *warp,
-                               const tt_table *table, int first) {
-    sampler->row_size = fetch == TT_GREY_TABLE ? table->row_size / 2 : table->row_size;
-    sampler->pixel_size = fetch == TT_GREY_TABLE ? 1 : table->pixel_size;
-    sampler->upper = table->data + first / TT_WORD_CHANNELS * table->plane_size +
-                     warp->height / 2 * (ptrdiff_t)table->row_size + warp->width / 2 * table->pixel_size;
-    for (int i = 0; i < TT_WORD_CHANNELS; i++)
-        sampler->order[0][i] = 0x01000100 + 0x02020202u * i + 0x01010000u * table->pixel_size;
-}
-
-// Loads are wider than the taps in them. So that none leaves the array, those that are later in memory end
-// with their taps, and the others start with them.
-TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampler, const tt_view *view,
-                               const tt_warp *warp, int first) {
-    const int itemsize = tt_itemsize(dtype);
-    int size = sampler->pixel_size = view->pixel_step * itemsize;
-    bool is_together = fetch == TT_BYTES || fetch == TT_WIDE_PIXELS || fetch == TT_NEAREST_WORD;
-    ptrdiff_t reach = is_together ? (sampler->channels - 1) * view->channel_stride : 0;
-    int lowest = TT_MIN(reach, 0);
-    int pixel_bytes = TT_MAX(reach, -reach) + itemsize;
-    sampler->row_size = view->row_stride;
-    sampler->channel_stride = view->channel_stride;
-    sampler->left = -(warp->width / 2);
-    sampler->top = -(warp->height / 2);
-    sampler->right = sampler->left + (tt_is_nearest(fetch) ? warp->width - 1 : view->width - 2);
-    sampler->bottom = sampler->top + (tt_is_nearest(fetch) ? warp->height - 1 : view->height - 2);
-    sampler->upper = view->data + first * view->channel_stride + lowest +
-                     warp->height / 2 * view->row_stride + warp->width / 2 * size;
-    sampler->lower = sampler->upper + view->row_stride;
-    if (tt_is_nearest(fetch)) {
-        int last_row = (view->row_stride > 0 ? view->height - 1 : 0) - warp->height / 2;
-        sampler->last_load =
-            last_row * view->row_stride + (view->width - 1 - warp->width / 2) * size + pixel_bytes - 4;
-        sampler->outside_bits = warp->padding == TT_CONSTANT ? ~0u : 0;
-        sampler->fill_word = 0;
-        for (int i = 0; is_together && i < TT_WORD_CHANNELS; i++) {
-            int shift = 8 * (TT_MIN(i, sampler->channels - 1) * view->channel_stride - lowest);
-            sampler->shifts[i] = (tt_u32){0} + shift;
-            sampler->fill_word |= (uint32_t)sampler->fill[i] << shift;
-        }
-        return;
-    }
-    if (fetch == TT_WIDE_PIXELS && dtype == TT_FLOAT) {
-        // Each tap has a load of its own, and those on the right are the later ones.
-        sampler->last_load = size + pixel_bytes - 16;
-        for (int i = 0; i < 4; i++)
-            sampler->order[1][i] = 0x03020100 + 0x01010101u * ((4 * i + 16 - pixel_bytes) % 16);
-        return;
-    }
-    int spare = (fetch == TT_WIDE_PIXELS ? 16 : 8) - size - pixel_bytes;
-    int upper_shift = view->row_stride < 0 ? spare : 0;
-    int lower_shift = spare - upper_shift;
-    sampler->upper -= upper_shift;
-    sampler->lower -= lower_shift;
-    for (int i = 0; i < 4; i++) {
-        int channel = TT_MIN(i, sampler->channels - 1) * view->channel_stride - lowest;
-
-        if (fetch == TT_BYTES) {
-            sampler->order[0][i] = 0x01010101u * channel + 0x01010000u * size + 0x00010001u * upper_shift +
-                                   0x01000100u * (8 + lower_shift);
-        } else if (fetch == TT_WIDE_PIXELS) {
-            sampler->order[0][i] = 0x01000100 + 0x01010101u * (channel + upper_shift) + 0x01010000u * size;
-            sampler->order[1][i] = 0x01000100 + 0x01010101u * (channel + lower_shift) + 0x01010000u * size;
-        } else {
-            sampler->order[0][i] = 0x03020100 + 0x01010101u * (i % 2 ? 8 + lower_shift : upper_shift);
-        }
-    }
-}
 
 // The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
 TT_INLINE void tt_share_weights(tt_u32 across, tt_i32 fixed_y, tt_u32 *upper, tt_u32 *lower) {
@@ -245,8 +136,8 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
         tt_gather4(sampler->lower, offsets, dtype == TT_FLOAT ? NULL : sampler->order[1], words[1]);
         for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->last_load, offsets, sampler->order[1],
-                       words[2 + i]);
+            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, offsets,
+                       sampler->order[1], words[2 + i]);
     }
 }
 

@@ -1,19 +1,11 @@
 #include "pipeline/batch.h"
 
-// Work is estimated in bytes moved. A chunk of this much takes a few microseconds: long enough to hide the
-// cost of claiming it, and short enough for threads to finish together.
-#define TT_CHUNK_WORK (128 << 10)
-#define TT_MOST_CHUNK_WORK (8 << 20)
+#include "pipeline/division.h"
+
 #define TT_ROWS_AHEAD 8
-// Results larger than a last-level cache gain nothing from passing through it.
-#define TT_STREAMED_BYTES (32 << 20)
-#define TT_ROW_WORK 64
-#define TT_STEP_WORK 512
-#define TT_RESAMPLING_PASSES 3
 
 // Users can change their index arrays at any time, so each value is read once and then checked.
 TT_INLINE void check_rows(tt_sample *sample, const int64_t *given, int64_t length, tt_entries *entries) {
-
 #pragma GCC unroll 4
     for (int i = 0, count = entries->known; i < count; i++) {
         int64_t row = given[i];
@@ -47,10 +39,6 @@ static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int
     check_rows(sample, rows, batch->fields[0].source.length, entries);
 }
 
-static bool mixes(const tt_batch *batch) {
-    return batch->fields[0].program && batch->fields[0].program->mix_step >= 0;
-}
-
 static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, int count) {
     tt_entries entries, before;
     // This thread is likely to go on to the next rows, and would otherwise start by waiting for them.
@@ -59,8 +47,9 @@ static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, i
     look_up(batch, sample, first, TT_MIN(count + following, TT_ORDER_BLOCK), &entries);
     entries.count = count;
     // A lone sample has no partner.
-    int valid =
-        mixes(batch) && batch->span.valid > 1 ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0) : 0;
+    int valid = tt_batch_mixes(batch) && batch->span.valid > 1
+                    ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0)
+                    : 0;
     if (valid)
         look_up(batch, sample, (first ? first : batch->span.valid) - 1, 1, &before);
     for (int i = 0; batch->reads_disk && i < batch->field_count; i++)
@@ -108,70 +97,9 @@ static void run_chunk(tt_job *job, int64_t chunk) {
 #endif
 }
 
-// Steps handle floats, whatever the dtypes at either end.
-static int64_t row_size(const tt_field *field) {
-    int64_t size = TT_MAX(field->source.planar.size, field->result_size);
-    if (!field->program || !field->program->step_count)
-        return size;
-    return TT_MAX(size, (int64_t)sizeof(float) * field->result_size / tt_itemsize(field->program->dtype));
-}
-
-static int64_t work_per_row(const tt_batch *batch) {
-    int64_t work = 0;
-    for (int i = 0; i < batch->field_count; i++) {
-        const tt_field *field = &batch->fields[i];
-        int steps = field->program ? field->program->step_count : 0;
-        int passes = TT_MAX(steps, 1) + (steps && field->program->resamples ? TT_RESAMPLING_PASSES : 0);
-        work += TT_ROW_WORK + row_size(field) * passes + steps * TT_STEP_WORK;
-    }
-    return work;
-}
-
-// Threads can share large rows, when there are too few to go round evenly. Of an image, each then repeats
-// what comes before the bands.
-static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
-    const tt_field *field = &batch->fields[0];
-    int64_t rows = batch->span.size;
-    bool is_divisible = field->program ? field->program->step_count && tt_fits_float(field->source.dtype)
-                                       : field->source.planar.rank == 0;
-    if (!is_divisible || batch->field_count > 1 || batch->indices || rows % threads == 0 ||
-        rows > 3 * threads)
-        return 1;
-    return TT_MAX(TT_MIN(rows < threads ? threads / rows : 2, 2 * row_work / TT_CHUNK_WORK), 1);
-}
-
-// Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
-static bool is_worth_sharing(double chunks_of_work, bool is_early) {
-    if (is_early)
-        return chunks_of_work >= 0.25;
-    return chunks_of_work >= 4 || (chunks_of_work >= 1.25 && tt_queue_is_in_demand());
-}
-
 void tt_batch_submit(tt_batch *batch, int threads, bool is_early) {
-    int64_t rows = batch->span.size, row_work = work_per_row(batch);
-    double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
-    threads = threads > 1 && is_worth_sharing(chunks_of_work, is_early) ? threads : 1;
-    // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
-    // nothing if there is another to go on to.
-    int64_t share = rows / (threads * (is_early ? 4 : 8));
-    batch->chunk_rows =
-        TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(threads > 1 ? share : rows, TT_MOST_CHUNK_WORK / row_work));
-    batch->chunk_rows =
-        TT_MAX(is_early ? batch->chunk_rows : TT_MIN(batch->chunk_rows, (rows + threads - 1) / threads), 1);
-    // A chunk computes its first row's partner again, so mixing wants longer ones.
-    if (mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
-        batch->chunk_rows = TT_MAX(batch->chunk_rows, TT_MIN(rows / threads, 8));
-    batch->parts = is_early ? 1 : parts_per_row(batch, threads, row_work);
-    batch->chunk_rows = batch->parts > 1 ? 1 : TT_MAX(batch->chunk_rows, rows >> 24);
+    tt_divide(batch, threads, is_early);
     batch->job.run = run_chunk;
-    batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
-    batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
-    // A loader has at least two batches in use.
-    int64_t size = rows * batch->fields[0].result_size;
-    batch->distance = size > TT_STREAMED_BYTES / (is_early ? 2 : 1) ? TT_STREAMED
-                      : size > TT_CACHED_BYTES                      ? TT_FAR
-                                                                    : TT_NEAR;
-    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
     atomic_init(&batch->has_failed, false);
     batch->failure.status = TT_OK;
     tt_queue_submit(&batch->job);

@@ -26,6 +26,10 @@ typedef struct {
     tt_failure failure;
 } tt_batch;
 
+TT_INLINE bool tt_batch_mixes(const tt_batch *batch) {
+    return batch->fields[0].program && batch->fields[0].program->mix_step >= 0;
+}
+
 // Starts the batch on up to `threads` threads, the waiting one included. `is_early` says that the caller
 // has other things to do first, so that even one chunk is worth handing over.
 void tt_batch_submit(tt_batch *batch, int threads, bool is_early);

@@ -107,8 +107,8 @@ static void finish(const tt_program *program, tt_sample *sample, uint8_t *result
     if (image->view.channels != program->size.channels || image->height != program->size.height ||
         image->width != program->size.width)
         tt_fail(sample, TT_BAD_PROGRAM, 0);
-    tt_render(sample, (tt_target){result, program->dtype, program->channels_last, sample->distance,
-                                  sample->part, sample->parts});
+    tt_render(sample, &(tt_target){result, program->dtype, program->channels_last, sample->distance,
+                                   sample->part, sample->parts});
 }
 
 // A program that draws comes here for every entry, so each group is set up by its first.

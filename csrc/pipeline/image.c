@@ -30,7 +30,7 @@ void tt_image_settle_into(tt_sample *sample, tt_slot slot, tt_dtype dtype) {
     tt_image *image = &sample->image;
     tt_view view = tt_planar_view(NULL, dtype, image->view.channels, image->height, image->width);
     void *data = tt_reserve(sample, slot, view.channels * view.channel_stride);
-    tt_render(sample, (tt_target){.data = data, .dtype = dtype});
+    tt_render(sample, &(tt_target){.data = data, .dtype = dtype});
     view.data = data;
     tt_image_reset(image, view);
     sample->is_particular = true;
@@ -274,7 +274,7 @@ void tt_image_measure(tt_sample *sample, tt_effect_kernel *kernel, void *totals,
     sample->is_particular = true;
     // A bare copy is cheaper to repeat than to keep.
     if (image->producer == TT_COPY && image->effect_count == 1) {
-        tt_render(sample, (tt_target){.dtype = TT_FLOAT});
+        tt_render(sample, &(tt_target){.dtype = TT_FLOAT});
         image->effect_count = 0;
     } else {
         settle(sample);

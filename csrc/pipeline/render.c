@@ -50,15 +50,15 @@ TT_INLINE tt_copy plan_copy(tt_sample *sample, bool needs_pickers) {
     return copy;
 }
 
-static void make_plan(tt_sample *sample, int band_rows, tt_target target, tt_plan *plan) {
+static void make_plan(tt_sample *sample, int band_rows, const tt_target *target, tt_plan *plan) {
     const tt_image *image = &sample->image;
     switch (image->producer) {
     case TT_COPY:
         plan->copy = plan_copy(sample, false);
         break;
     case TT_WARP:
-        tt_plan_warp(sample, band_rows, part_start(image->height, band_rows, target.part, target.parts),
-                     part_start(image->height, band_rows, target.part + 1, target.parts), &plan->warp);
+        tt_plan_warp(sample, band_rows, part_start(image->height, band_rows, target->part, target->parts),
+                     part_start(image->height, band_rows, target->part + 1, target->parts), &plan->warp);
         break;
     case TT_FILTER:
         plan->filter = tt_plan_filter(sample);
@@ -114,27 +114,31 @@ static bool writes_directly(const tt_image *image, tt_dtype dtype) {
            (is_bare && (image->producer == TT_FILTER || (image->producer == TT_WARP && dtype == TT_UINT8)));
 }
 
-static bool takes_pixels(const tt_image *image, tt_target target) {
-    return target.channels_last && target.dtype == TT_UINT8 &&
+static bool is_interleaved(const tt_image *image, const tt_target *target) {
+    return target->channels_last && image->view.channels > 1;
+}
+
+static bool takes_pixels(const tt_image *image, const tt_target *target) {
+    return target->channels_last && target->dtype == TT_UINT8 &&
            (image->view.channels == 3 || image->view.channels == 4);
 }
 
-static void store(tt_sample *sample, const tt_band *band, tt_target target) {
+static void store(tt_sample *sample, const tt_band *band, const tt_target *target) {
     const tt_kernels *kernels = sample->kernels;
-    ptrdiff_t itemsize = tt_itemsize(target.dtype);
+    ptrdiff_t itemsize = tt_itemsize(target->dtype);
     ptrdiff_t start = (ptrdiff_t)band->top * band->width;
     ptrdiff_t count = (ptrdiff_t)band->rows * band->width;
-    if (!target.channels_last) {
+    if (!is_interleaved(&sample->image, target)) {
         for (ptrdiff_t channel = 0; channel < band->channels; channel++) {
             uint8_t *place =
-                (uint8_t *)target.data + (channel * sample->image.height * band->width + start) * itemsize;
+                (uint8_t *)target->data + (channel * sample->image.height * band->width + start) * itemsize;
             kernels->convert((float *)band->data + channel * band->plane_stride, TT_FLOAT, place,
-                             target.dtype, count);
+                             target->dtype, count);
         }
         return;
     }
-    void *place = (uint8_t *)target.data + start * band->channels * itemsize;
-    if (target.dtype == TT_FLOAT) {
+    void *place = (uint8_t *)target->data + start * band->channels * itemsize;
+    if (target->dtype == TT_FLOAT) {
         kernels->interleave(band, place);
         return;
     }
@@ -142,7 +146,7 @@ static void store(tt_sample *sample, const tt_band *band, tt_target target) {
         return kernels->pack_pixels(band, place);
     float *interleaved = tt_reserve(sample, TT_SLOT_INTERLEAVED, count * band->channels * sizeof(float));
     kernels->interleave(band, interleaved);
-    kernels->convert(interleaved, TT_FLOAT, place, target.dtype, count * band->channels);
+    kernels->convert(interleaved, TT_FLOAT, place, target->dtype, count * band->channels);
 }
 
 // Whether stored pixels only have to be moved, or covered with a fill.
@@ -155,18 +159,18 @@ static bool only_moves_pixels(const tt_sample *sample) {
     return moves;
 }
 
-static void move_pixels(tt_sample *sample, tt_target target) {
+static void move_pixels(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
     tt_plan plan;
     plan.copy = plan_copy(sample, true);
     // Bands of bytes hold four times the rows.
     int band_rows = 4 * rows_per_band(image);
     tt_band band = {.dtype = TT_UINT8, .channels = image->view.channels, .width = image->width};
-    band.top = part_start(image->height, band_rows, target.part, target.parts);
-    for (int end = part_start(image->height, band_rows, target.part + 1, target.parts); band.top < end;
+    band.top = part_start(image->height, band_rows, target->part, target->parts);
+    for (int end = part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
          band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
-        band.data = (uint8_t *)target.data + (ptrdiff_t)band.top * band.width * band.channels;
+        band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * band.channels;
         tt_view view = image->end ? readable_view(sample, &plan, &band) : image->view;
         sample->kernels->copy_pixels(&view, &plan.copy, &band);
         for (int i = 0; i < image->effect_count; i++)
@@ -174,7 +178,7 @@ static void move_pixels(tt_sample *sample, tt_target target) {
     }
 }
 
-void tt_render(tt_sample *sample, tt_target target) {
+void tt_render(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
     if (takes_pixels(image, target) && only_moves_pixels(sample))
         return move_pixels(sample, target);
@@ -188,30 +192,30 @@ void tt_render(tt_sample *sample, tt_target target) {
     if (image->producer == TT_FILTER && !plan.filter.pickers)
         band_rows = TT_MIN(tt_padded(band_rows), image->height);
 
-    target.channels_last &= band.channels > 1;
-    bool is_in_place = target.data && !target.channels_last && writes_directly(image, target.dtype);
+    bool is_planar = !is_interleaved(image, target);
+    bool is_in_place = target->data && is_planar && writes_directly(image, target->dtype);
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
-        band.dtype = target.dtype;
+        band.dtype = target->dtype;
         // Effects read the band back, and a line that is streamed in parts is read by the memory instead.
         bool can_stream =
-            !image->effect_count && ((uintptr_t)target.data | band.width * sizeof(float)) % 64 == 0;
-        band.distance = TT_MIN(target.distance, can_stream ? TT_STREAMED : TT_FAR);
+            !image->effect_count && ((uintptr_t)target->data | band.width * sizeof(float)) % 64 == 0;
+        band.distance = TT_MIN(target->distance, can_stream ? TT_STREAMED : TT_FAR);
     } else {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));
     }
-    band.top = part_start(image->height, band_rows, target.part, target.parts);
-    int end = part_start(image->height, band_rows, target.part + 1, target.parts);
+    band.top = part_start(image->height, band_rows, target->part, target->parts);
+    int end = part_start(image->height, band_rows, target->part + 1, target->parts);
     for (; band.top < end; band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         if (is_in_place)
-            band.data = (uint8_t *)target.data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
+            band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
 
         produce(sample, &plan, &band);
         for (int i = 0; i < image->effect_count; i++)
             image->effects[i].apply(&band, &image->effects[i]);
-        if (!is_in_place && target.data)
+        if (!is_in_place && target->data)
             store(sample, &band, target);
     }
 }

@@ -11,4 +11,4 @@ typedef struct {
     int part, parts; // with several parts, only this share of the rows is made
 } tt_target;
 
-void tt_render(tt_sample *sample, tt_target target);
+void tt_render(tt_sample *sample, const tt_target *target);

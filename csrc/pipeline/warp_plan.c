@@ -1,17 +1,23 @@
 #include "pipeline/warp_plan.h"
 
 #include "pipeline/source.h"
+#include "pipeline/warp_spans.h"
 
-// A table halves the loads, which pays for it unless the source has this many times the result's pixels.
-#define TT_MOST_TABLED 12
+// Reading all of the source, for a table or to fetch it, pays unless it has this many times the result's
+// pixels.
+#define TT_SPARSE 12
 // In narrower images the ends of rows would waste many lanes, so a band is made as one run.
 #define TT_NARROWEST_ROWS 150
-// Nor do narrower ones have whole vectors to skip.
-#define TT_NARROWEST_SPANNED 64
-#define TT_NEAR_TABLE (1 << 20)
-#define TT_ROWS_AHEAD 8
+// A warp's bands are larger than others, since each costs it a few dozen nanoseconds to start.
 #define TT_RUN_PIXELS 2800
 #define TT_WARPED_BAND_FLOATS 12288
+// A table larger than a second-level cache is prefetched, this many rows of the result ahead.
+#define TT_NEAR_TABLE (1 << 20)
+#define TT_ROWS_AHEAD 8
+
+static bool is_sparse(const tt_image *image) {
+    return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
+}
 
 bool tt_can_warp_in_place(const tt_view *view) {
     // Loads that overrun a row's taps rely on the neighbouring row, and offsets have 32 bits.
@@ -21,12 +27,11 @@ bool tt_can_warp_in_place(const tt_view *view) {
            (view->dtype == TT_UINT8 || view->pixel_step == 1 || tt_is_packed(view));
 }
 
-// Both ways give the same bits.
+// A table halves the loads. Both ways give the same bits.
 static bool wants_table(const tt_image *image) {
     const tt_view *view = &image->view;
     return view->dtype == TT_UINT8 && !image->warp.nearest &&
-           (view->height * view->width / TT_MOST_TABLED <= image->height * image->width ||
-            !tt_can_warp_in_place(view));
+           (!is_sparse(image) || !tt_can_warp_in_place(view));
 }
 
 int tt_warp_band_rows(const tt_image *image) {
@@ -56,63 +61,6 @@ static void plan_grid(tt_sample *sample, int rows, tt_warp_plan *plan) {
     plan->grid_size = scratch->grid_size;
 }
 
-// Whether the warp is affine, and floats place its pixels within a margin.
-static bool is_mild(const tt_warp *warp) {
-    const double(*matrix)[3] = warp->matrix;
-    return !warp->displacement && !tt_is_projective(warp) &&
-           fabs(matrix[0][0]) + fabs(matrix[0][1]) + fabs(matrix[1][0]) + fabs(matrix[1][1]) < 64 &&
-           fabs(matrix[0][2]) + fabs(matrix[1][2]) < 0x1p20;
-}
-
-static bool has_outside(const tt_warp *warp) {
-    return warp->padding == TT_CONSTANT && is_mild(warp);
-}
-
-static const int32_t *find_spans(tt_sample *sample, tt_slot slot, const tt_strip strips[2], int height,
-                                 int width) {
-    int32_t *spans = tt_reserve(sample, slot, 2 * tt_padded(height) * sizeof(int32_t));
-    sample->kernels->find_spans(strips, height, width, spans);
-    return spans;
-}
-
-// The part of the result that is not just fill.
-static const int32_t *find_result_spans(tt_sample *sample) {
-    const tt_image *image = &sample->image;
-    if (image->width < TT_NARROWEST_SPANNED || !has_outside(&image->warp))
-        return NULL;
-    tt_strip strips[2];
-    for (int axis = 0; axis < 2; axis++) {
-        const double *row = image->warp.matrix[axis];
-        double half = (axis ? image->warp.height : image->warp.width) / 2.0;
-        strips[axis] = (tt_strip){row[0], row[1], row[2] - (half - 0.5), half + 0.5};
-    }
-    return find_spans(sample, TT_SLOT_ROW_TAPS, strips, image->height, image->width);
-}
-
-// The part of the source that rows [top, bottom) of the result are made from.
-static const int32_t *find_source_spans(tt_sample *sample, int top, int bottom) {
-    const tt_image *image = &sample->image;
-    if (image->view.width < 2 * TT_NARROWEST_SPANNED || !has_outside(&image->warp))
-        return NULL;
-    const double(*matrix)[3] = image->warp.matrix;
-    double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];
-    // Whole rows stream faster, so most of the source is no better than all of it.
-    double needed = fabs(determinant) * (bottom - top) * image->width;
-    if (fabs(determinant) < 0x1p-6 || needed > 0.75 * image->view.height * image->view.width)
-        return NULL;
-    tt_strip strips[2];
-    for (int axis = 0; axis < 2; axis++) {
-        double by_x = (axis ? -matrix[1][0] : matrix[1][1]) / determinant;
-        double by_y = (axis ? matrix[0][0] : -matrix[0][1]) / determinant;
-        double half = (axis ? bottom - top : image->width) / 2.0;
-        double middle = (axis ? top : 0) + half - 0.5;
-        // A tap is within a pixel of its place, and the second pixel allows for rounding.
-        strips[axis] = (tt_strip){by_x, by_y, -by_x * matrix[0][2] - by_y * matrix[1][2] - middle,
-                                  half + 2 * (fabs(by_x) + fabs(by_y))};
-    }
-    return find_spans(sample, TT_SLOT_COLUMN_TAPS, strips, image->view.height, image->view.width);
-}
-
 static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) {
     const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
@@ -126,7 +74,7 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     int planes = (view->channels - 1) / TT_WORD_CHANNELS + 1;
     table->rows = tt_reserve(sample, TT_SLOT_PLAN, working_size + planes * table->plane_size);
     table->data = table->rows + working_size + 64 + row_size;
-    table->spans = find_source_spans(sample, top, bottom);
+    table->spans = tt_find_source_spans(sample, top, bottom);
     for (table->top = 0; table->top < view->height + 2; table->top = table->bottom) {
         // Near the end of an array, this leaves few rows to be copied.
         table->bottom = image->end ? TT_MIN(table->top + 128, view->height + 2) : view->height + 2;
@@ -147,7 +95,7 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
     int size = TT_MIN(sample->upcoming_size, 1 << 30);
     plan->upcoming = sample->upcoming;
     plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, 8) : 0;
-    plan->follows_taps = table->data && table->plane_size > TT_NEAR_TABLE && is_mild(warp);
+    plan->follows_taps = table->data && table->plane_size > TT_NEAR_TABLE && tt_is_mild(warp);
     if (plan->follows_taps) {
         int x = warp->width / 2 + lrint(TT_ROWS_AHEAD * warp->matrix[0][1]);
         int y = warp->height / 2 + lrint(TT_ROWS_AHEAD * warp->matrix[1][1]);
@@ -158,10 +106,8 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 }
 
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
-static void fetch_source(const tt_image *image) {
-    const tt_view *view = &image->view;
-    if (view->height * view->width / TT_MOST_TABLED > image->height * image->width)
-        return;
+static void fetch_source(const tt_view *view) {
+
     ptrdiff_t row_size = view->width * view->pixel_step * tt_itemsize(view->dtype);
     for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++)
         for (int y = 0; y < view->height; y++)
@@ -176,11 +122,11 @@ void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp
     plan->spans = NULL;
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
-    else
-        fetch_source(&sample->image);
+    else if (!is_sparse(&sample->image))
+        fetch_source(&sample->image.view);
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, band_rows, plan);
     else
-        plan->spans = find_result_spans(sample);
+        plan->spans = tt_find_result_spans(sample);
     plan_prefetch(sample, plan);
 }

@@ -1,0 +1,83 @@
+#include "pipeline/division.h"
+
+// Work is estimated in bytes moved. A chunk of this much takes a few microseconds: long enough to hide the
+// cost of claiming it, and short enough for threads to finish together.
+#define TT_CHUNK_WORK (128 << 10)
+#define TT_MOST_CHUNK_WORK (8 << 20)
+#define TT_ROW_WORK 64
+#define TT_STEP_WORK 512
+#define TT_RESAMPLING_PASSES 3
+// Results larger than a last-level cache gain nothing from passing through it.
+#define TT_STREAMED_BYTES (32 << 20)
+
+// Steps handle floats, whatever the dtypes at either end.
+static int64_t row_size(const tt_field *field) {
+    int64_t size = TT_MAX(field->source.planar.size, field->result_size);
+    if (!field->program || !field->program->step_count)
+        return size;
+    return TT_MAX(size, (int64_t)sizeof(float) * field->result_size / tt_itemsize(field->program->dtype));
+}
+
+static int64_t work_per_row(const tt_batch *batch) {
+    int64_t work = 0;
+    for (int i = 0; i < batch->field_count; i++) {
+        const tt_field *field = &batch->fields[i];
+        int steps = field->program ? field->program->step_count : 0;
+        int passes = TT_MAX(steps, 1) + (steps && field->program->resamples ? TT_RESAMPLING_PASSES : 0);
+        work += TT_ROW_WORK + row_size(field) * passes + steps * TT_STEP_WORK;
+    }
+    return work;
+}
+
+// Threads can share large rows, when there are too few to go round evenly. Of an image, each then repeats
+// what comes before the bands.
+static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
+    const tt_field *field = &batch->fields[0];
+    int64_t rows = batch->span.size;
+    bool is_divisible = field->program ? field->program->step_count && tt_fits_float(field->source.dtype)
+                                       : field->source.planar.rank == 0;
+    if (!is_divisible || batch->field_count > 1 || batch->indices || rows % threads == 0 ||
+        rows > 3 * threads)
+        return 1;
+    return TT_MAX(TT_MIN(rows < threads ? threads / rows : 2, 2 * row_work / TT_CHUNK_WORK), 1);
+}
+
+// Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
+static bool is_worth_sharing(double chunks_of_work, bool is_early) {
+    if (is_early)
+        return chunks_of_work >= 0.25;
+    return chunks_of_work >= 4 || (chunks_of_work >= 1.25 && tt_queue_is_in_demand());
+}
+
+static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_work, bool is_early) {
+    int64_t rows = batch->span.size;
+    // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
+    // nothing if there is another to go on to.
+    int64_t share = threads == 1 ? rows : rows / (threads * (is_early ? 4 : 8));
+    int64_t count = TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(share, TT_MOST_CHUNK_WORK / row_work));
+    if (!is_early)
+        count = TT_MIN(count, (rows + threads - 1) / threads);
+    // A chunk computes its first row's partner again, so mixing wants longer ones.
+    if (tt_batch_mixes(batch) && row_work < 64 * TT_CHUNK_WORK)
+        count = TT_MAX(count, TT_MIN(rows / threads, 8));
+    return TT_MAX(TT_MAX(count, rows >> 24), 1);
+}
+
+static tt_distance distance_of(int64_t size, bool is_early) {
+    // A loader has at least two batches in use.
+    if (size > TT_STREAMED_BYTES / (is_early ? 2 : 1))
+        return TT_STREAMED;
+    return size > TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
+}
+
+void tt_divide(tt_batch *batch, int threads, bool is_early) {
+    int64_t rows = batch->span.size, row_work = work_per_row(batch);
+    double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
+    threads = threads > 1 && is_worth_sharing(chunks_of_work, is_early) ? threads : 1;
+    batch->parts = is_early ? 1 : parts_per_row(batch, threads, row_work);
+    batch->chunk_rows = batch->parts > 1 ? 1 : rows_per_chunk(batch, threads, row_work, is_early);
+    batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
+    batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
+    batch->distance = distance_of(rows * batch->fields[0].result_size, is_early);
+    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
+}

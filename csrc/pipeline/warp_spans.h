@@ -1,0 +1,13 @@
+// The parts of an affine warp that matter, as the start and the end of each row. Null means all of it.
+#pragma once
+
+#include "pipeline/sample.h"
+
+// Whether the warp is affine, and floats place its pixels well within the spans' margin.
+bool tt_is_mild(const tt_warp *warp);
+
+// The part of the result that is not just fill.
+const int32_t *tt_find_result_spans(tt_sample *sample);
+
+// The part of the source that rows [top, bottom) of the result are made from.
+const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom);
