@@ -108,10 +108,10 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
 static void fetch_source(const tt_view *view) {
 
-    ptrdiff_t row_size = view->width * view->pixel_step * tt_itemsize(view->dtype);
+    ptrdiff_t last_pixel = (view->width - 1) * view->pixel_step * tt_itemsize(view->dtype);
     for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++)
         for (int y = 0; y < view->height; y++)
-            for (ptrdiff_t at = 0; at < row_size; at += 64)
+            for (ptrdiff_t at = 0; at <= last_pixel; at += 64)
                 (void)*(const volatile uint8_t *)(view->data + channel * view->channel_stride +
                                                   y * view->row_stride + at);
 }

@@ -191,6 +191,18 @@ def matrix_case(seed):
     return Case(f"matrix {seed}", [images], [recipe], (0, 1, 3, 3), matrices=matrices[:: pick(rng, 1, -1)])
 
 
+def gapped_cases(widths):
+    """Warps of pixels with unused elements between them, so that the array ends before its last row does."""
+    for number, (width, dtype, channels) in enumerate(itertools.product(widths, PIXEL_DTYPES, [1, 2])):
+        rng = np.random.default_rng(number)
+        images = random_values(rng, (2, 3, width, 3), dtype, is_wild=False)[..., :channels].transpose(
+            0, 3, 1, 2
+        )
+        spec = Spec.of(dtype, images.shape[1:], None if dtype.kind == "u" else 1.0, is_image=True)
+        warp = tt.RandomRotation(3, interpolation=pick(rng, "bilinear", "nearest"))
+        yield _case(f"gapped {number}", rng, extended(tt.Steps(spec), warp), images)
+
+
 def pixel_cases(widths):
     """Crops, flips and fills from packed bytes to packed bytes."""
     for number, (width, channels) in enumerate(itertools.product(widths, [3, 4])):
@@ -226,7 +238,11 @@ def quick_cases():
     """Every tail of the widest vector, with and without a whole one before it."""
     widths = range(1, 34)
     return itertools.chain(
-        tail_cases(widths), conversion_cases(widths), pixel_cases(widths), mixed_cases(range(400))
+        tail_cases(widths),
+        conversion_cases(widths),
+        pixel_cases(widths),
+        gapped_cases(widths),
+        mixed_cases(range(400)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import shlex
 import shutil
 import sys
 
@@ -17,7 +18,7 @@ TARGETS = set(tt.kernel_info().supported)
 # QEMU has no AVX-512.
 OTHER_TARGETS = {"scalar", "neon" if OTHER_MACHINE == "aarch64" else "avx2"}
 EMULATOR = [f"qemu-{OTHER_MACHINE}", "-cpu", "cortex-a72" if OTHER_MACHINE == "aarch64" else "Haswell"]
-UNOPTIMISED = ["-Og", "-DTT_INLINE=static inline"]
+FREE_INLINING = "-DTT_INLINE=static inline"
 SANITIZERS = ["-g1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 
@@ -45,7 +46,7 @@ def threaded(record):
 
 @pytest.fixture(scope="module")
 def sanitized(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("sanitized"), "gcc", *UNOPTIMISED, *SANITIZERS)
+    return build(tmp_path_factory.mktemp("sanitized"), "gcc", "-Og", FREE_INLINING, *SANITIZERS)
 
 
 @pytest.fixture(scope="module")
@@ -98,10 +99,8 @@ def test_the_replay_notices_a_read_past_the_end(sanitized, record):
 
 
 def test_the_queue_has_no_races(tmp_path, threaded):
-    program, best = (
-        build(tmp_path, "gcc", *UNOPTIMISED, "-g1", "-fsanitize=thread"),
-        tt.kernel_info().supported[0],
-    )
+    program = build(tmp_path, "gcc", "-Og", FREE_INLINING, "-g1", "-fsanitize=thread")
+    best = tt.kernel_info().supported[0]
     assert threaded.replay(program, consumers=2, only=best) == {best}
 
 
@@ -165,7 +164,11 @@ def test_older_processors_import_and_give_the_same_bytes(processor, targets):
 @pytest.mark.long
 @pytest.mark.parametrize(
     "build_with",
-    [("gcc", "-O3"), ("clang", "-O3"), ("gcc", "-O2", *SANITIZERS), ("clang", "-O2", *SANITIZERS)],
+    [
+        ("gcc", "-O3"),
+        ("clang", "-O3"),
+        *((name, "-O2", FREE_INLINING, *SANITIZERS) for name in ("gcc", "clang")),
+    ],
     ids=["gcc", "clang", "gcc-sanitized", "clang-sanitized"],
 )
 def test_each_compiler_gives_the_same_bytes(build_with, tmp_path, quick, long):
@@ -187,7 +190,7 @@ def test_clang_gives_the_same_bytes_on_the_other_architecture(tmp_path, quick):
 
 @pytest.mark.long
 def test_the_queue_has_no_races_at_length(tmp_path, record):
-    program = build(tmp_path, "clang", "-O2", "-g1", "-fsanitize=thread")
+    program = build(tmp_path, "clang", "-O2", FREE_INLINING, "-g1", "-fsanitize=thread")
     assert record(cases.threaded_cases(45)).replay(program, consumers=3) == TARGETS
 
 
@@ -197,7 +200,7 @@ def test_the_public_functions_in_a_sanitized_module(tmp_path):
     require("gcc")
     copy = tmp_path / "copy"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
-    flags = " ".join(["-fno-wrapv", *SANITIZERS])
+    flags = " ".join(["-fno-wrapv", shlex.quote(FREE_INLINING), *SANITIZERS])
     execute(sys.executable, "setup.py", "build_ext", "--inplace", cwd=copy, CC="gcc", CFLAGS=flags)
     (runtime,) = execute("gcc", "-print-file-name=libasan.so")
     modules = list(copy.glob("typedtensor/**/*.so"))
