@@ -53,7 +53,7 @@ static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_wo
     int64_t rows = batch->span.size;
     // Longer chunks keep more rows on their way from memory. Threads that finish a batch unevenly lose
     // nothing if there is another to go on to.
-    int64_t share = threads == 1 ? rows : rows / (threads * (is_early ? 4 : 8));
+    int64_t share = threads == 1 ? rows : rows / (threads * (is_early ? 2 : 8));
     int64_t count = TT_MAX(TT_CHUNK_WORK / row_work, TT_MIN(share, TT_MOST_CHUNK_WORK / row_work));
     if (!is_early)
         count = TT_MIN(count, (rows + threads - 1) / threads);
