@@ -10,7 +10,10 @@ TOLERANCE = 4e-6
 
 
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint8, 255), (np.uint16, 65535)])
-@pytest.mark.parametrize("shape", [(), (0,), (1,), (7, 3), (2, 1, 28, 28), (3, 70_001), (2, 3, 1, 5, 2)])
+@pytest.mark.parametrize(
+    "shape",
+    [(), (0,), (1,), (7, 3), (2, 1, 28, 28), (3, 70_001), (70_001,), (1, 1, 239, 241), (2, 3, 1, 5, 2)],
+)
 def test_one_mean_and_std(shape, dtype, white):
     x = white_noise(shape, dtype)
     result = tt.normalize(x, 0.1307, 0.3081)

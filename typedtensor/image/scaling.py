@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from typedtensor._native import engine
@@ -13,10 +14,11 @@ from typedtensor.core.errors import ShapeError
 from typedtensor.core.tensor import Tensor
 from typedtensor.image.arguments import PerChannel
 from typedtensor.image.function import Array, Function, Plan
-from typedtensor.image.operations import Scaling, fits_float
+from typedtensor.image.operations import FLOAT, Scaling, fits_float
 
-# Arrays whose structure does not matter are cut into rows of about this many elements, for threads to share.
-_ROW_LENGTH = 16384
+# Arrays whose structure does not matter are cut into rows, for threads to share. A row that is narrowed
+# afterwards has to fit the first-level cache as floats.
+_SHORTEST_ROW, _LONGEST_NARROWED_ROW, _LONGEST_ROW = 256, 4096, 16384
 
 
 def normalize(
@@ -54,7 +56,7 @@ def _plan(owner: str, x: NDArray[Any], mean: PerChannel, std: PerChannel, dtype:
     if owner == "normalize":
         scaling = scaling.normalizing(owner, source)
     if scaling.is_uniform and (x.flags.c_contiguous or len(shape) < 2):
-        shape = _even_rows(shape)
+        shape = _even_rows(shape, _LONGEST_ROW if result == FLOAT else _LONGEST_NARROWED_ROW)
     elif len(shape) < 2:
         raise ShapeError(f"{owner}: x is {shape}, but a mean or std for each channel needs (N, C, ...)")
     size = (1, 1, shape[1]) if len(shape) == 2 else (shape[1], math.prod(shape[2:-1]), shape[-1])
@@ -66,11 +68,11 @@ _NORMALIZE = Function("normalize", partial(_plan, "normalize"))
 _STANDARDIZE = Function("standardize", partial(_plan, "standardize"))
 
 
-def _even_rows(shape: tuple[int, ...]) -> tuple[int, int]:
+def _even_rows(shape: tuple[int, ...], longest: int) -> tuple[int, int]:
     total = math.prod(shape)
-    fewest = max(total // _ROW_LENGTH, 1)
-    natural = shape[0] if len(shape) > 1 and total else 1
-    count = next(
-        (count for count in range(fewest, min(2 * fewest, fewest + 4096)) if total % count == 0), natural
-    )
-    return count, total // count
+    if total <= longest:
+        return 1, total
+    lengths = np.arange(_SHORTEST_ROW, longest + 1)
+    natural = total // shape[0] if len(shape) > 1 else total
+    length = int(lengths[total % lengths == 0].max(initial=0)) or natural
+    return total // length, length
