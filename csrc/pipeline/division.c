@@ -7,8 +7,8 @@
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
-// Results larger than a last-level cache gain nothing from passing through it.
-#define TT_STREAMED_BYTES (32 << 20)
+// Results gain nothing from passing through a last-level cache when this much is in use between two of them.
+#define TT_STREAMED_BYTES (48 << 20)
 
 // Steps handle floats, whatever the dtypes at either end.
 static int64_t row_size(const tt_field *field) {
@@ -63,9 +63,11 @@ static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_wo
     return TT_MAX(TT_MAX(count, rows >> 24), 1);
 }
 
-static tt_distance distance_of(int64_t size, bool is_early) {
-    // A loader has at least two batches in use.
-    if (size > TT_STREAMED_BYTES / (is_early ? 2 : 1))
+static tt_distance distance_of(const tt_field *field, int64_t rows, bool is_early) {
+    int64_t size = rows * field->result_size;
+    // The last result is still held, and a loader also makes the next one early.
+    if (is_early ? size > TT_STREAMED_BYTES / 3
+                 : 2.0 * size + (double)rows * field->source.planar.size > TT_STREAMED_BYTES)
         return TT_STREAMED;
     return size > TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
 }
@@ -78,6 +80,6 @@ void tt_divide(tt_batch *batch, int threads, bool is_early) {
     batch->chunk_rows = batch->parts > 1 ? 1 : rows_per_chunk(batch, threads, row_work, is_early);
     batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
     batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
-    batch->distance = distance_of(rows * batch->fields[0].result_size, is_early);
+    batch->distance = distance_of(batch->fields, rows, is_early);
     batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
 }
