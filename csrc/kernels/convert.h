@@ -25,12 +25,12 @@ TT_INLINE void tt_narrow_floats(tt_dtype dtype, const float *source, uint8_t *ta
         tt_i32 levels[4];
         for (int k = 0; k < 4; k++)
             levels[k] = tt_to_i32(tt_clamp(tt_load(source + i + k * TT_LANES), 0, 255));
-        __builtin_prefetch(target + i + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+        tt_fetch_results(target + i);
         tt_store_four_u8(target + i, levels);
     }
 #pragma GCC unroll 2
     for (; i + TT_LANES <= count; i += TT_LANES) {
-        __builtin_prefetch(target + i * tt_itemsize(dtype) + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+        tt_fetch_results(target + i * tt_itemsize(dtype));
         tt_store_as(dtype, target + i * tt_itemsize(dtype), tt_load(source + i));
     }
     if (i < count) {

@@ -3,42 +3,46 @@
 #pragma once
 
 typedef union {
-    tt_picker bytes;
+    tt_picker whole;
     struct {
         tt_i32 index;
         int32_t window;
-    } wide;
+    } floats;
 } tt_column_picker;
 
 _Static_assert(sizeof(tt_column_picker) <= 16 * TT_LANES, "tt_copy_plan_size() is too small");
 
-TT_INLINE tt_column_picker tt_plan_columns(tt_dtype dtype, tt_i32 offsets) {
-    int32_t lanes[TT_LANES];
-    tt_store_u32(lanes, (tt_u32)offsets);
-    if (dtype == TT_UINT8)
-        return (tt_column_picker){.bytes = tt_make_picker(lanes)};
-    int32_t window = tt_lowest(lanes, TT_LANES);
-    return (tt_column_picker){.wide = {offsets - window, window}};
+// Whether a window is one vector of floats, not four elements a lane. `step` is the most between two lanes.
+TT_INLINE bool tt_is_narrow(tt_dtype dtype, int step) {
+    return dtype != TT_UINT8 && step == 1;
 }
 
-// Picks `channels` neighbouring elements of each pixel from one window.
+TT_INLINE tt_column_picker tt_plan_columns(tt_dtype dtype, int step, tt_i32 offsets) {
+    int32_t lanes[TT_LANES];
+    tt_store_u32(lanes, (tt_u32)offsets);
+    if (dtype != TT_FLOAT && !tt_is_narrow(dtype, step))
+        return (tt_column_picker){.whole = tt_make_picker(lanes)};
+    int32_t window = tt_lowest(lanes, TT_LANES);
+    return (tt_column_picker){.floats = {offsets - window, window}};
+}
+
+// Picks `channels` neighbouring elements of each pixel from one window, starting `shift` elements on.
 TT_INLINE void tt_pick(tt_dtype dtype, int channels, const uint8_t *row, const tt_column_picker *picker,
-                       int pixel_step, tt_f32 picked[]) {
-    if (dtype == TT_UINT8) {
+                       int step, int shift, tt_f32 picked[]) {
+    if (channels == 1 && tt_is_narrow(dtype, step)) {
+        tt_f32 values = tt_load_as_float(row + picker->floats.window * tt_itemsize(dtype), dtype);
+        picked[0] = tt_permute(values, picker->floats.index + shift);
+    } else if (dtype == TT_FLOAT) {
+        tt_f32 values[4];
+        for (int i = 0; i < 4; i++)
+            values[i] = tt_load(row + picker->floats.window * sizeof(float) + i * sizeof(tt_f32));
         for (int i = 0; i < channels; i++)
-            picked[i] = tt_to_f32(tt_pick_u8(row, &picker->bytes, i));
-        return;
+            picked[i] = tt_permute4(values, picker->floats.index + (shift + i));
+    } else {
+        for (int i = 0; i < channels; i++)
+            picked[i] = tt_to_f32(dtype == TT_UINT8 ? tt_pick_u8(row, &picker->whole, shift + i)
+                                                    : tt_pick_u16(row, &picker->whole, shift + i));
     }
-    const uint8_t *window = row + picker->wide.window * tt_itemsize(dtype);
-    if (channels == 1 && (pixel_step == 1 || TT_LANES == 1)) {
-        picked[0] = tt_permute(tt_load_as_float(window, dtype), picker->wide.index);
-        return;
-    }
-    tt_f32 values[4];
-    for (int i = 0; i < 4; i++)
-        values[i] = tt_load_as_float(window + i * TT_LANES * tt_itemsize(dtype), dtype);
-    for (int i = 0; i < channels; i++)
-        picked[i] = tt_permute4(values, picker->wide.index + i);
 }
 
 // Floats hold every index exactly, and a quotient that rounds the other way lands on the same pixel.
@@ -50,7 +54,8 @@ static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *copy, int wi
         tt_f32 columns = tt_to_f32((tt_lane_numbers() + x) * copy->columns.step + copy->columns.start);
         if (copy->reflect)
             columns = tt_abs(tt_fma(tt_round(columns * inverse_period), tt_splat(-2 * last), columns));
-        *pickers++ = tt_plan_columns(view->dtype, tt_to_i32(tt_clamp(columns, 0, last)) * view->pixel_step);
+        *pickers++ = tt_plan_columns(view->dtype, view->pixel_step,
+                                     tt_to_i32(tt_clamp(columns, 0, last)) * view->pixel_step);
     }
 }
 
@@ -87,7 +92,7 @@ TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, 
     if (columns == TT_ADJACENT)
         values[0] = tt_load_as_float(row, dtype);
     else
-        tt_pick(dtype, channels, row, &picker, copier->pixel_step, values);
+        tt_pick(dtype, channels, row, &picker, copier->pixel_step, 0, values);
     for (int i = 0; i < channels; i++)
         tt_put(TT_FLOAT, (uint8_t *)target, i * copier->plane_stride + x,
                tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining,
@@ -110,7 +115,7 @@ TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, 
                             band->plane_stride,
                             source.pixel_step,
                             copy->plan,
-                            tt_plan_columns(dtype, tt_lane_numbers() * source.pixel_step),
+                            tt_plan_columns(dtype, source.pixel_step, tt_lane_numbers() * source.pixel_step),
                             {0},
                             {0},
                             copy->ahead,

@@ -124,6 +124,8 @@ typedef struct {
 
 // The most taps that the short filter takes. A power of two.
 #define TT_SHORT_TAPS 8
+// The most rows in its ring.
+#define TT_RING_ROWS 32
 
 typedef struct {
     tt_taps rows, columns;
@@ -131,10 +133,12 @@ typedef struct {
     // For the short one, ring_mask + 1 rows, each with columns.stride floats for each channel.
     float *buffer;
     // The rest is the short filter's.
-    void *pickers;      // tt_copy_plan_size() bytes; null for the general filter
-    int32_t *ring_rows; // TT_SHORT_TAPS: which row of the view each place in the ring holds
+    void *pickers; // tt_copy_plan_size() bytes; null for the general filter
+    int top;       // the first row of the result to be made; the bands follow on from it
     int ring_mask;
-    bool is_shrinking; // whether some neighbouring results start more than a pixel apart
+    // plan_short_filter sets these:
+    int lane_step;       // the most elements from one result's taps to the next's, or TT_MAX_PIXEL_STEP
+    bool shares_windows; // whether one window holds all of a vector's taps, which saves unaligned loads
 } tt_filter;
 
 typedef struct tt_effect tt_effect;
@@ -196,7 +200,7 @@ typedef struct {
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
-    X(plan_short_filter, (const tt_view *, const tt_filter *))                                               \
+    X(plan_short_filter, (const tt_view *, tt_filter *))                                                     \
     X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(interleave, (const tt_band *, float *target))                                                          \

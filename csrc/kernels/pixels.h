@@ -23,8 +23,8 @@ static void tt_copy_pixels_kernel(const tt_view *view, const tt_copy *copy, cons
             tt_fold_index(job.rows.start + job.rows.step * y, source.height, job.reflect) * source.row_stride;
         for (ptrdiff_t at = 0, i = 0; at < row_size; at += TT_LANES * source.channels, i++) {
             __builtin_prefetch(row + job.ahead + at, 0, 2);
-            __builtin_prefetch(target + at + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
-            tt_put_pixels(source.channels, target + at, tt_pick_words(row, &pickers[i].bytes),
+            tt_fetch_results(target + at);
+            tt_put_pixels(source.channels, target + at, tt_pick_words(row, &pickers[i].whole),
                           end - target - at);
         }
     }
@@ -52,7 +52,7 @@ TT_INLINE void tt_pack_planes(int channels, tt_band band, uint8_t *target) {
         tt_u32 words = {0};
         for (int i = 0; i < channels; i++)
             words |= (tt_u32)tt_to_i32(tt_clamp(tt_load(tt_plane(&band, i) + at), 0, 255)) << 8 * i;
-        __builtin_prefetch(target + at * channels + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+        tt_fetch_results(target + at * channels);
         tt_put_pixels(channels, target + at * channels, words, (size - at) * channels);
     }
 }

@@ -3,54 +3,97 @@
 // a ring, and the vertical pass needs no transposing.
 #pragma once
 
-static void tt_plan_short_filter_kernel(const tt_view *view, const tt_filter *filter) {
-    tt_column_picker *pickers = filter->pickers;
-    for (int x = 0; x < filter->columns.length; x += TT_LANES)
-        *pickers++ =
-            tt_plan_columns(view->dtype, (tt_i32)tt_load_u32(filter->columns.first + x) * view->pixel_step);
-    for (int i = 0; i < TT_SHORT_TAPS; i++)
-        filter->ring_rows[i] = -1;
+// Whether each aligned group of lanes finds all of its taps within `size` elements a lane.
+TT_INLINE bool tt_taps_fit(const tt_taps *taps, int pixel_step, int lanes, int size) {
+    bool fit = true;
+    for (int x = 0; x < taps->length; x += lanes)
+        fit &= (abs(taps->first[x + lanes - 1] - taps->first[x]) + taps->count) * pixel_step <= size * lanes;
+    return fit;
 }
 
-// `channels` is a constant, and so is `count` for the commonest filters.
-TT_INLINE void tt_filter_across(tt_dtype dtype, int channels, int count, tt_view view,
-                                const tt_filter *filter, const uint8_t *row, float *target) {
+static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) {
+    const tt_taps *taps = &filter->columns;
+    int step = view->pixel_step;
+    bool is_shrinking = false;
+    for (int x = 1; x < taps->length; x++)
+        is_shrinking |= abs(taps->first[x] - taps->first[x - 1]) > 1;
+    filter->lane_step = is_shrinking ? TT_MAX_PIXEL_STEP : step;
+    filter->shares_windows =
+        tt_is_narrow(view->dtype, filter->lane_step)
+            ? tt_taps_fit(taps, step, TT_LANES, 1)
+            : tt_taps_fit(taps, step, view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES, 4);
+    tt_column_picker *pickers = filter->pickers;
+    for (int x = 0; x < taps->length; x += TT_LANES)
+        *pickers++ =
+            tt_plan_columns(view->dtype, filter->lane_step, (tt_i32)tt_load_u32(taps->first + x) * step);
+}
+
+// Rows of the view, and their places in the ring.
+typedef struct {
+    const uint8_t *sources[TT_RING_ROWS];
+    float *targets[TT_RING_ROWS];
+    int count;
+    // Results to prefetch meanwhile, `result_step` bytes for each vector filtered.
+    const uint8_t *results;
+    ptrdiff_t result_step, plane_size;
+} tt_ring_rows;
+
+TT_INLINE float *tt_ring_row(const tt_view *view, const tt_filter *filter, int row) {
+    return filter->buffer + (ptrdiff_t)(row & filter->ring_mask) * view->channels * filter->columns.stride;
+}
+
+// The first three parameters are constants, and so is `count` for the commonest filters. The rows share each
+// vector's plan.
+TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channels, int count, tt_view view,
+                                const tt_filter *filter, const tt_ring_rows *rows, int first_channel) {
     tt_taps taps = filter->columns;
     const tt_column_picker *pickers = filter->pickers;
-    int window_step = filter->is_shrinking ? TT_MAX_PIXEL_STEP : view.pixel_step;
+    const int lane_step = filter->lane_step;
+    const int row_count = rows->count;
+    const int lines =
+        channels == 1 && tt_is_narrow(dtype, lane_step) ? 1 : (4 * TT_LANES * tt_itemsize(dtype) + 63) / 64;
+    const ptrdiff_t later = TT_MAX(row_count, 4) * view.row_stride;
+    const ptrdiff_t result_step = rows->result_step, plane_size = rows->plane_size;
+    const uint8_t *results = rows->results + first_channel * plane_size;
     for (ptrdiff_t x = 0; x < taps.length; x += TT_LANES) {
         tt_column_picker picker = *pickers++;
-        tt_f32 sums[TT_MAX_PIXEL_STEP] = {0};
-        for (int t = 0; t < count; t++) {
-            tt_f32 weights = tt_load(taps.weights + t * taps.stride + x);
-            tt_f32 values[TT_MAX_PIXEL_STEP];
-            tt_pick(dtype, channels, row + t * view.pixel_step * tt_itemsize(dtype), &picker, window_step,
-                    values);
+        tt_f32 weights[TT_SHORT_TAPS];
+        for (int t = 0; t < count; t++)
+            weights[t] = tt_load(taps.weights + t * taps.stride + x);
+        ptrdiff_t ahead = later + (ptrdiff_t)taps.first[x] * view.pixel_step * tt_itemsize(dtype);
+        for (int row = 0; row < row_count; row++) {
+            const uint8_t *source = rows->sources[row] + first_channel * view.channel_stride;
+            float *target = rows->targets[row] + first_channel * taps.stride + x;
+            // Rows of a crop lie apart, where the hardware does not look.
+            for (int i = 0; i < lines; i++)
+                __builtin_prefetch(source + ahead + 64 * i, 0, 2);
             for (int i = 0; i < channels; i++)
-                sums[i] = t ? tt_fma(values[i], weights, sums[i]) : values[i] * weights;
+                __builtin_prefetch(results + i * plane_size, 0, 2);
+            results += result_step;
+            tt_f32 sums[TT_MAX_PIXEL_STEP] = {0};
+            for (int t = 0; t < count; t++) {
+                tt_f32 values[TT_MAX_PIXEL_STEP];
+                int shift = t * view.pixel_step;
+                tt_pick(dtype, channels, source + (shares_windows ? 0 : shift * tt_itemsize(dtype)), &picker,
+                        lane_step, shares_windows ? shift : 0, values);
+                for (int i = 0; i < channels; i++)
+                    sums[i] = t ? tt_fma(values[i], weights[t], sums[i]) : values[i] * weights[t];
+            }
+            for (int i = 0; i < channels; i++)
+                tt_store(target + i * taps.stride, sums[i]);
         }
-        for (int i = 0; i < channels; i++)
-            tt_store(target + i * taps.stride + x, sums[i]);
     }
 }
 
 #define TT_FOR_TAP_COUNT(count, call)                                                                        \
     ((count) == 2 ? call(2) : (count) == 3 ? call(3) : (count) == 5 ? call(5) : call(count))
 
-TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_filter *filter, int row,
-                                float *target) {
-    const uint8_t *pixels = view->data + row * view->row_stride;
-    // Rows of a crop lie apart, where the hardware does not look.
-    const uint8_t *ahead = pixels + 4 * view->row_stride;
-    for (int channel = 0; channel < view->channels; channel += tt_is_packed(view) ? view->channels : 1)
-        for (ptrdiff_t at = 0; at < view->width * view->pixel_step * tt_itemsize(dtype); at += 64)
-            __builtin_prefetch(ahead + channel * view->channel_stride + at);
+TT_INLINE void tt_filter_channels(tt_dtype dtype, bool shares_windows, const tt_view *view,
+                                  const tt_filter *filter, const tt_ring_rows *rows) {
     for (int channel = 0, step; channel < view->channels; channel += step) {
-        const uint8_t *plane = pixels + channel * view->channel_stride;
-        float *place = target + channel * filter->columns.stride;
-#define TT_FOUR(count) tt_filter_across(dtype, 4, count, *view, filter, plane, place)
-#define TT_THREE(count) tt_filter_across(dtype, 3, count, *view, filter, plane, place)
-#define TT_ONE(count) tt_filter_across(dtype, 1, count, *view, filter, plane, place)
+#define TT_FOUR(count) tt_filter_across(dtype, shares_windows, 4, count, *view, filter, rows, channel)
+#define TT_THREE(count) tt_filter_across(dtype, shares_windows, 3, count, *view, filter, rows, channel)
+#define TT_ONE(count) tt_filter_across(dtype, shares_windows, 1, count, *view, filter, rows, channel)
         step = tt_is_packed(view) && view->channels >= 3 ? view->channels : 1;
         step == 4   ? TT_FOR_TAP_COUNT(filter->columns.count, TT_FOUR)
         : step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
@@ -58,20 +101,45 @@ TT_INLINE void tt_filter_row_as(tt_dtype dtype, const tt_view *view, const tt_fi
     }
 }
 
-__attribute__((noinline)) static void tt_filter_row(const tt_view *view, const tt_filter *filter, int row,
-                                                    float *target) {
-    TT_FOR_DTYPE(view->dtype, tt_filter_row_as, view, filter, row, target);
+// Memory would be idle while rows are filtered across, so it fetches the places of result rows [top, bottom).
+TT_INLINE void tt_aim_at_results(const tt_band *band, int top, int bottom, tt_ring_rows *rows) {
+    rows->results = (const uint8_t *)rows->targets[0];
+    rows->result_step = rows->plane_size = 0;
+    if (band->distance != TT_FAR)
+        return;
+    int itemsize = tt_itemsize(band->dtype);
+    rows->results = (const uint8_t *)band->data + (ptrdiff_t)(top - band->top) * band->width * itemsize;
+    rows->result_step = TT_MIN(TT_LANES * itemsize * (bottom - top) / rows->count, 64);
+    rows->plane_size = band->plane_stride * itemsize;
 }
 
-// The row filtered across, which is made unless the ring holds it.
-TT_INLINE const float *tt_ring_row(const tt_view *view, const tt_filter *filter, int row) {
-    int place = row & filter->ring_mask;
-    float *filtered = filter->buffer + (ptrdiff_t)place * view->channels * filter->columns.stride;
-    if (filter->ring_rows[place] != row) {
-        filter->ring_rows[place] = row;
-        tt_filter_row(view, filter, row, filtered);
+// Filters across for as many of the band's rows from `y` on as the ring has room for, and gives the next. The
+// ring already holds the taps of the row before.
+__attribute__((noinline)) static int tt_fill_ring(const tt_view *view, const tt_filter *filter,
+                                                  const tt_band *band, int y) {
+    const int end = band->top + band->rows, top = y;
+    const int32_t *firsts = filter->rows.first;
+    const int count = filter->rows.count, start = firsts[y];
+    tt_ring_rows rows;
+    int listed = 0;
+    for (int held = y > filter->top ? firsts[y - 1] : -count;
+         y < end && abs(firsts[y] - start) + count <= filter->ring_mask + 1; held = firsts[y++]) {
+        int first = firsts[y];
+        int from = first < held ? first : TT_MAX(first, held + count);
+        for (int to = first < held ? TT_MIN(held, first + count) : first + count; from < to; from++) {
+            rows.sources[listed] = view->data + from * view->row_stride;
+            rows.targets[listed++] = tt_ring_row(view, filter, from);
+        }
     }
-    return filtered;
+    rows.count = listed;
+    if (!listed)
+        return y;
+    tt_aim_at_results(band, top, y, &rows);
+    if (filter->shares_windows)
+        TT_FOR_DTYPE(view->dtype, tt_filter_channels, true, view, filter, &rows);
+    else
+        TT_FOR_DTYPE(view->dtype, tt_filter_channels, false, view, filter, &rows);
+    return y;
 }
 
 TT_INLINE tt_f32 tt_sum_rows(int count, const float *const rows[], const float weights[], ptrdiff_t at) {
@@ -83,9 +151,12 @@ TT_INLINE tt_f32 tt_sum_rows(int count, const float *const rows[], const float w
 
 // `dtype` is the band's, and a constant. Only floats are scaled.
 TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, const tt_filter *filter,
-                              tt_band band) {
+                              const tt_band *given) {
+    const tt_band band = *given;
     ptrdiff_t stride = filter->columns.stride;
-    for (int y = 0; y < band.rows; y++) {
+    for (int y = 0, ready = band.top; y < band.rows; y++) {
+        if (band.top + y == ready)
+            ready = tt_fill_ring(view, filter, given, ready);
         const float *rows[TT_SHORT_TAPS] = {0};
         float weights[TT_SHORT_TAPS] = {0};
         for (int t = 0; t < count; t++)
@@ -98,12 +169,12 @@ TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, co
             float gain = tt_gain(band.scaling, channel);
             float bias = tt_bias(band.scaling, channel);
             ptrdiff_t x = 0;
-            for (; dtype == TT_UINT8 && x + 4 * TT_LANES <= band.width; x += 4 * TT_LANES) {
+            for (; dtype != TT_FLOAT && x + 4 * TT_LANES <= band.width; x += 4 * TT_LANES) {
                 tt_i32 levels[4];
                 for (int i = 0; i < 4; i++)
                     levels[i] =
                         tt_to_i32(tt_sum_rows(count, rows, weights, channel * stride + x + i * TT_LANES));
-                tt_store_four_u8(target + x, levels);
+                tt_put_four(dtype, target + x * tt_itemsize(dtype), levels);
             }
             for (; x < band.width; x += TT_LANES) {
                 tt_f32 sum = tt_sum_rows(count, rows, weights, channel * stride + x);
@@ -115,6 +186,6 @@ TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, co
 }
 
 static void tt_short_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
-#define TT_DOWN(count) TT_FOR_DTYPE(band->dtype, tt_filter_down, count, view, filter, *band)
+#define TT_DOWN(count) TT_FOR_DTYPE(band->dtype, tt_filter_down, count, view, filter, band)
     TT_FOR_TAP_COUNT(filter->rows.count, TT_DOWN);
 }

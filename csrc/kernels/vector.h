@@ -4,6 +4,13 @@
 // Busy kernels crowd out the hardware's prefetching, so they ask for their results this many floats ahead.
 #define TT_RESULTS_AHEAD 512
 
+// The same pointer, but the compiler cannot tell, and so keeps nothing that it has derived from it. Short of
+// registers, gcc keeps such things in vector ones, where every address waits for the arithmetic.
+TT_INLINE void *tt_unknown(const void *pointer) {
+    __asm__ volatile("" : "+r"(pointer));
+    return (void *)pointer;
+}
+
 TT_INLINE tt_i32 tt_lane_numbers(void) {
     static const int32_t numbers[TT_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return (tt_i32)tt_load_u32(numbers);
@@ -39,26 +46,48 @@ TT_INLINE void tt_store_up_to(float *target, tt_f32 values, ptrdiff_t remaining)
         tt_store_part(target, values, (int)remaining);
 }
 
-TT_INLINE void tt_store_whole(tt_dtype dtype, uint8_t *target, tt_f32 values) {
-    dtype == TT_UINT8 ? tt_store_u8(target, tt_to_i32(values)) : tt_store_u16(target, tt_to_i32(values));
+TT_INLINE void tt_store_levels(tt_dtype dtype, uint8_t *target, tt_i32 levels) {
+    dtype == TT_UINT8 ? tt_store_u8(target, levels) : tt_store_u16(target, levels);
 }
 
-// Writes a vector, or what remains of a run, to element `at` of a result. Values for uint8 and uint16 are
-// within their range.
+TT_INLINE void tt_fetch_results(const uint8_t *target) {
+    __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+}
+
+// Writes a vector, or what remains of a run, to element `at` of a uint8 or uint16 result. The levels fit.
+TT_INLINE void tt_put_levels(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_i32 levels,
+                             ptrdiff_t remaining, tt_distance distance) {
+    uint8_t *target = result + at * tt_itemsize(dtype);
+    if (distance != TT_NEAR)
+        tt_fetch_results(target);
+    uint8_t tail[sizeof levels];
+    if (__builtin_expect(remaining >= TT_LANES, 1))
+        return tt_store_levels(dtype, target, levels);
+    tt_store_levels(dtype, tail, levels);
+    tt_copy_part(target, tail, (remaining & (TT_LANES - 1)) * tt_itemsize(dtype));
+}
+
+// The same from floats, to a result that may also be of floats.
 TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 values, ptrdiff_t remaining,
                       tt_distance distance) {
-    uint8_t *target = result + at * tt_itemsize(dtype);
-    if (dtype == TT_FLOAT && distance == TT_STREAMED)
+    if (dtype != TT_FLOAT)
+        return tt_put_levels(dtype, result, at, tt_to_i32(values), remaining, distance);
+    uint8_t *target = result + at * sizeof(float);
+    if (distance == TT_STREAMED)
         return tt_stream((float *)target, values);
     if (distance != TT_NEAR)
-        __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
-    if (dtype == TT_FLOAT)
-        return tt_store_up_to((float *)target, values, remaining);
-    uint8_t tail[sizeof values];
-    if (__builtin_expect(remaining >= TT_LANES, 1))
-        return tt_store_whole(dtype, target, values);
-    tt_store_whole(dtype, tail, values);
-    tt_copy_part(target, tail, (remaining & (TT_LANES - 1)) * tt_itemsize(dtype));
+        tt_fetch_results(target);
+    tt_store_up_to((float *)target, values, remaining);
+}
+
+// Writes four vectors of uint8 or uint16 values.
+TT_INLINE void tt_put_four(tt_dtype dtype, uint8_t *target, const tt_i32 levels[4]) {
+    if (dtype == TT_UINT8)
+        return tt_store_four_u8(target, levels);
+    for (int i = 0; i < 2; i++) {
+        tt_fetch_results(target + i * sizeof(tt_u32));
+        tt_store_two_u16(target + i * sizeof(tt_u32), levels + 2 * i);
+    }
 }
 
 TT_INLINE tt_f32 tt_load_as_float(const uint8_t *source, tt_dtype dtype) {

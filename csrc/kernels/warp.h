@@ -14,52 +14,89 @@ typedef struct {
     enum {
         TT_TO_EITHER,
         TT_TO_FLOATS,
-        TT_TO_BYTES
+        TT_TO_WHOLES // of the view's dtype
     } result;
 } tt_form;
 
 // Where up to TT_WORD_CHANNELS channels go, as a local that stores to the band cannot alias.
 typedef struct {
     uint8_t *data;
-    ptrdiff_t plane_stride;
-    bool is_bytes;
+    ptrdiff_t plane_size; // in bytes
+    tt_dtype dtype;
+    bool is_whole; // whether that dtype is written, not floats
     tt_distance distance;
     float unit; // of the values given to it
     float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
 } tt_writer;
 
 typedef struct {
-    ptrdiff_t at, remaining;
+    uint8_t *place;
+    ptrdiff_t remaining;
 } tt_destination;
 
+TT_INLINE void tt_next_plane(const tt_writer *writer, tt_destination *destination) {
+    destination->place = tt_unknown(destination->place + writer->plane_size);
+}
+
+TT_INLINE tt_destination tt_destination_of(const tt_writer *writer, ptrdiff_t at, ptrdiff_t remaining) {
+    return (tt_destination){
+        writer->data + at * (writer->is_whole ? tt_itemsize(writer->dtype) : (ptrdiff_t)sizeof(float)),
+        remaining};
+}
+
+TT_INLINE void tt_write_levels(const tt_writer *writer, tt_i32 levels, tt_destination destination) {
+    tt_put_levels(writer->dtype, destination.place, 0, levels, destination.remaining,
+                  writer->dtype == TT_UINT8 ? TT_NEAR : TT_FAR);
+}
+
 TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
-    ptrdiff_t at = channel * writer->plane_stride + destination.at;
-    if (writer->is_bytes)
-        tt_put(TT_UINT8, writer->data, at, writer->unit == 1 ? values : values * (1 / writer->unit),
-               destination.remaining, TT_NEAR);
-    else
-        tt_put(TT_FLOAT, writer->data, at, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
-               destination.remaining, writer->distance);
+    if (writer->is_whole)
+        return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
+                               destination);
+    tt_put(TT_FLOAT, destination.place, 0, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
+           destination.remaining, writer->distance);
 }
 
 TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler *sampler,
                                   const tt_location *location, const tt_writer *writer,
                                   tt_destination destination) {
     tt_u32 words[4][4];
-    tt_load_shared(form.fetch, form.dtype, sampler, location, words);
+    tt_load_shared(form.fetch, form.dtype, is_inside, sampler, location, words);
 #pragma GCC unroll 4
     for (int channel = 0; channel < TT_WORD_CHANNELS; channel++) {
         if (channel && channel == sampler->channels)
             break;
-        tt_write(writer, channel,
-                 tt_sample_channel(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
-                 destination);
+        if (channel)
+            tt_next_plane(writer, &destination);
+        if (!tt_is_nearest(form.fetch)) {
+            tt_write(writer, channel,
+                     tt_weigh_taps(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
+                     destination);
+            continue;
+        }
+        tt_u32 nearest =
+            tt_load_nearest(form.fetch, form.dtype, is_inside, sampler, location, words, channel);
+        // Words that hold every channel have had their fill already.
+        bool has_fill = form.fetch == TT_NEAREST_WORD;
+        if (writer->is_whole) {
+            nearest = has_fill ? nearest : tt_inside_or(location, nearest, sampler->fill_levels[channel]);
+            tt_write_levels(writer, (tt_i32)nearest, destination);
+        } else {
+            nearest = form.dtype == TT_FLOAT ? nearest : tt_bits(tt_to_f32((tt_i32)nearest));
+            nearest =
+                has_fill ? nearest : tt_inside_or(location, nearest, tt_float_bits(sampler->fill[channel]));
+            tt_write(writer, channel, tt_from_bits(nearest), destination);
+        }
     }
 }
 
 TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
                          const tt_writer *writer, tt_destination destination) {
-    if ((form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(location))
+    bool is_inside =
+        form.fetch == TT_NEAREST_PIXELS
+            ? tt_loads_fit(sampler, location)
+            : (form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(location);
+    if (is_inside)
         tt_sample_channels(form, true, sampler, location, writer, destination);
     else
         tt_sample_channels(form, false, sampler, location, writer, destination);
@@ -84,21 +121,22 @@ TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f
 // Writes the fill to pixels [from, to) of the band.
 TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer, ptrdiff_t from,
                              ptrdiff_t to) {
-    for (ptrdiff_t at = from; at < to; at += TT_LANES)
+    for (ptrdiff_t at = from; at < to; at += TT_LANES) {
+        tt_destination destination = tt_destination_of(writer, at, to - at);
 #pragma GCC unroll 4
-        for (int channel = 0; channel < TT_WORD_CHANNELS; channel++)
+        for (int channel = 0; channel < TT_WORD_CHANNELS; channel++, tt_next_plane(writer, &destination))
             if (channel < sampler->channels)
-                tt_write(writer, channel, tt_splat(sampler->fill[channel] * writer->unit),
-                         (tt_destination){at, to - at});
+                tt_write(writer, channel, tt_splat(sampler->fill[channel] * writer->unit), destination);
+    }
 }
 
 TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *band, int first, int channels) {
-    writer->is_bytes = form.result == TT_TO_EITHER ? band->dtype == TT_UINT8 : form.result == TT_TO_BYTES;
+    writer->dtype = form.dtype;
+    writer->is_whole = form.result == TT_TO_EITHER ? band->dtype != TT_FLOAT : form.result == TT_TO_WHOLES;
     writer->unit = tt_weighs_bytes(form.fetch) ? TT_WEIGHT_ONE : 1;
     writer->distance = !form.is_flat && band->distance == TT_STREAMED ? TT_STREAMED : TT_FAR;
-    writer->plane_stride = band->plane_stride;
-    writer->data =
-        (uint8_t *)band->data + first * band->plane_stride * (writer->is_bytes ? 1 : sizeof(float));
+    writer->plane_size = band->plane_stride * tt_itemsize(band->dtype);
+    writer->data = (uint8_t *)band->data + first * writer->plane_size;
     for (int i = 0; i < TT_WORD_CHANNELS; i++) {
         int channel = first + TT_MIN(i, channels - 1);
         writer->gain[i] = tt_gain(band->scaling, channel) * (1 / writer->unit);
@@ -151,7 +189,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             tt_destination *destination = &destinations[count % TT_WARP_LEAD];
             if (count >= TT_WARP_LEAD) {
                 tt_sample(form, &sampler, location, &writer,
-                          form.is_flat ? (tt_destination){at - TT_WARP_LEAD * TT_LANES, TT_LANES}
+                          form.is_flat ? tt_destination_of(&writer, at - TT_WARP_LEAD * TT_LANES, TT_LANES)
                                        : *destination);
                 // A different lane in each row, so that together they cover the table.
                 ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
@@ -161,7 +199,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             }
 
             if (!form.is_flat)
-                *destination = (tt_destination){at, start + to - at};
+                *destination = tt_destination_of(&writer, at, start + to - at);
             tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;
             tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(row);
             columns += (float)TT_LANES;
@@ -173,6 +211,6 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {
         ptrdiff_t at = i * TT_LANES;
         tt_sample(form, &sampler, &ring[i % TT_WARP_LEAD], &writer,
-                  form.is_flat ? (tt_destination){at, width - at} : destinations[i % TT_WARP_LEAD]);
+                  form.is_flat ? tt_destination_of(&writer, at, width - at) : destinations[i % TT_WARP_LEAD]);
     }
 }

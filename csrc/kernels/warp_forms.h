@@ -5,26 +5,32 @@
 #define TT_WARP_FORMS(X)                                                                                     \
     X(grey_run, TT_GREY_TABLE, TT_UINT8, true, true, 1, TT_TO_FLOATS)                                        \
     X(colour_run, TT_COLOUR_TABLE, TT_UINT8, true, true, 3, TT_TO_FLOATS)                                    \
-    X(grey, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_EITHER)                                           \
+    X(grey, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_FLOATS)                                           \
+    X(grey_bytes, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_WHOLES)                                     \
     X(colour, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_FLOATS)                                       \
-    X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_BYTES)                                  \
+    X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_WHOLES)                                 \
     X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
     X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_EITHER)                               \
-    X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_BYTES)                                \
+    X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_WHOLES)                               \
     X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
     X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
+    X(nearest_colour_planes, TT_NEAREST_PLANES, TT_UINT8, true, false, 3, TT_TO_WHOLES)                      \
+    X(nearest_four_channels, TT_NEAREST_WORD, TT_UINT8, true, false, 4, TT_TO_WHOLES)                        \
+    X(nearest_uint16_plane, TT_NEAREST_PLANES, TT_UINT16, true, false, 1, TT_TO_WHOLES)                      \
     X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
     X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
     X(any_grey, TT_GREY_TABLE, TT_UINT8, false, false, 1, TT_TO_EITHER)                                      \
     X(any_colour, TT_COLOUR_TABLE, TT_UINT8, false, false, 0, TT_TO_EITHER)                                  \
     X(bytes, TT_BYTES, TT_UINT8, false, false, 0, TT_TO_EITHER)                                              \
-    X(uint16_planes, TT_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                                    \
+    X(uint16_planes, TT_PLANES, TT_UINT16, false, false, 0, TT_TO_EITHER)                                    \
     X(float_planes, TT_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                      \
-    X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_FLOATS)                               \
+    X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_EITHER)                               \
     X(float_pixels, TT_WIDE_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                 \
     X(nearest_words, TT_NEAREST_WORD, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
     X(nearest_byte_planes, TT_NEAREST_PLANES, TT_UINT8, false, false, 0, TT_TO_EITHER)                       \
-    X(nearest_uint16, TT_NEAREST_PLANES, TT_UINT16, false, false, 0, TT_TO_FLOATS)                           \
+    X(nearest_uint16_pixels, TT_NEAREST_PIXELS, TT_UINT16, false, false, 0, TT_TO_EITHER)                    \
+    X(nearest_float_pixels, TT_NEAREST_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                      \
+    X(nearest_uint16, TT_NEAREST_PLANES, TT_UINT16, false, false, 0, TT_TO_EITHER)                           \
     X(nearest_floats, TT_NEAREST_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
 
 // Each is a function of its own, so that it has all of the registers.
@@ -49,7 +55,7 @@ static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_wa
         .dtype = view->dtype,
         .is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT,
         .is_flat = plan->grid,
-        .result = band->dtype == TT_UINT8 ? TT_TO_BYTES : TT_TO_FLOATS,
+        .result = band->dtype == TT_FLOAT ? TT_TO_FLOATS : TT_TO_WHOLES,
     };
     int most = wanted.fetch == TT_BYTES && !tt_is_one_word(view) ? 1 : TT_WORD_CHANNELS;
     for (int first = 0; first < band->channels; first += most) {

@@ -9,6 +9,7 @@ typedef enum {
     TT_PLANES,         // wider dtypes, a channel at a time
     TT_WIDE_PIXELS,    // the same with packed channels, all at once
     TT_NEAREST_WORD,   // uint8, with channels that lie together
+    TT_NEAREST_PIXELS, // wider dtypes, with packed channels
     TT_NEAREST_PLANES, // any dtype, a channel at a time
 } tt_fetch;
 
@@ -26,7 +27,7 @@ typedef struct {
     // For the nearest pixel:
     int32_t last_load;     // the highest offset that four bytes can be loaded from
     uint32_t outside_bits; // ones if the padding is constant
-    uint32_t fill_word;
+    uint32_t fill_word, fill_levels[TT_WORD_CHANNELS];
     tt_u32 shifts[TT_WORD_CHANNELS]; // of each channel within its word
 } tt_sampler;
 
@@ -35,7 +36,7 @@ TT_INLINE bool tt_has_table(tt_fetch fetch) {
 }
 
 TT_INLINE bool tt_is_nearest(tt_fetch fetch) {
-    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PLANES;
+    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PIXELS || fetch == TT_NEAREST_PLANES;
 }
 
 TT_INLINE bool tt_weighs_bytes(tt_fetch fetch) {
@@ -52,7 +53,9 @@ TT_INLINE tt_fetch tt_choose_fetch(const tt_view *view, const tt_warp *warp, con
     if (table->data)
         return table->pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE;
     if (warp->nearest)
-        return tt_is_one_word(view) ? TT_NEAREST_WORD : TT_NEAREST_PLANES;
+        return tt_is_one_word(view) ? TT_NEAREST_WORD
+               : tt_is_packed(view) ? TT_NEAREST_PIXELS
+                                    : TT_NEAREST_PLANES;
     return view->dtype == TT_UINT8 ? TT_BYTES : tt_is_packed(view) ? TT_WIDE_PIXELS : TT_PLANES;
 }
 
@@ -84,9 +87,13 @@ TT_INLINE void tt_aim_at_nearest(tt_fetch fetch, tt_sampler *sampler, const tt_v
     sampler->last_load = last_row * sampler->row_size + last_column * sampler->pixel_size + extent - 4;
     sampler->outside_bits = warp->padding == TT_CONSTANT ? ~0u : 0;
     sampler->fill_word = 0;
+    for (int i = 0; i < TT_WORD_CHANNELS; i++) {
+        sampler->fill_levels[i] = lrintf(sampler->fill[i]);
+        sampler->order[0][i] = tt_word_at(2 * i);
+    }
     for (int i = 0; fetch == TT_NEAREST_WORD && i < TT_WORD_CHANNELS; i++) {
         sampler->shifts[i] = (tt_u32){0} + 8 * places[i];
-        sampler->fill_word |= (uint32_t)sampler->fill[i] << 8 * places[i];
+        sampler->fill_word |= sampler->fill_levels[i] << 8 * places[i];
     }
 }
 
@@ -122,7 +129,8 @@ TT_INLINE void tt_aim_at_rows(tt_fetch fetch, tt_sampler *sampler, const int pla
 
 TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampler, const tt_view *view,
                                const tt_warp *warp, int first) {
-    bool is_together = fetch != TT_PLANES && fetch != TT_NEAREST_PLANES && sampler->channels > 1;
+    bool is_together =
+        (fetch == TT_BYTES || fetch == TT_WIDE_PIXELS || fetch == TT_NEAREST_WORD) && sampler->channels > 1;
     int step = is_together ? view->channel_stride : 0;
     int lowest = TT_MIN((sampler->channels - 1) * step, 0);
     int extent = (sampler->channels - 1) * abs(step) + tt_itemsize(dtype);

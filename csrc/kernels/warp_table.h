@@ -33,7 +33,7 @@ TT_INLINE const uint8_t *tt_table_row(bool is_apart, const tt_view *view, const 
 // The first three parameters are constants.
 TT_INLINE void tt_fill_plane(bool is_grey, bool is_apart, bool has_spans, tt_view view, tt_table table,
                              uint8_t *plane) {
-    tt_picker picker = tt_plan_columns(TT_UINT8, tt_lane_numbers() * view.pixel_step).bytes;
+    tt_picker picker = tt_plan_columns(TT_UINT8, view.pixel_step, tt_lane_numbers() * view.pixel_step).whole;
     const ptrdiff_t channels = is_grey ? 1 : table.pixel_size / 2;
     const ptrdiff_t length = view.width * channels;
     const int border_size = is_grey ? 2 : 2 * TT_WORD_CHANNELS;

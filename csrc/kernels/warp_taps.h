@@ -101,6 +101,13 @@ TT_INLINE bool tt_is_inside(const tt_location *location) {
     return tt_all(tt_equal(tt_abs(tt_floor(x)) + tt_abs(tt_floor(y)), tt_splat(0)));
 }
 
+// Whether each lane can load 16 bytes without leaving the array. If not, the channels are loaded one by one.
+TT_INLINE bool tt_loads_fit(const tt_sampler *sampler, const tt_location *location) {
+    tt_i32 last = (tt_i32){0} + (sampler->last_load - 12);
+    tt_i32 beyond = tt_max_whole((tt_i32)tt_load_u32(location->offsets), last) - last;
+    return tt_all(tt_equal(tt_to_f32(beyond), tt_splat(0)));
+}
+
 // Each row's taps are two floats, or a pair of uint16 in the first of them.
 TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, bool is_inside, const tt_u32 upper[2], const tt_u32 lower[2],
                                  float fill, const tt_location *location) {
@@ -120,7 +127,7 @@ TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint3
 }
 
 // What all of the channels share: up to four loads, of a word for each channel.
-TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *sampler,
+TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
                               const tt_location *location, tt_u32 words[4][4]) {
     const int32_t *offsets = location->offsets;
     if (fetch == TT_GREY_TABLE) {
@@ -132,17 +139,20 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, const tt_sampler *
     } else if (fetch == TT_NEAREST_WORD) {
         words[0][0] = tt_inside_or(location, tt_gather(sampler->upper, offsets, 1) >> location->second,
                                    sampler->fill_word);
+    } else if (fetch == TT_NEAREST_PIXELS && is_inside) {
+        tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
-        tt_gather4(sampler->lower, offsets, dtype == TT_FLOAT ? NULL : sampler->order[1], words[1]);
+        tt_gather4(sampler->lower, tt_unknown(offsets), dtype == TT_FLOAT ? NULL : sampler->order[1],
+                   words[1]);
         for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, offsets,
+            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, tt_unknown(offsets),
                        sampler->order[1], words[2 + i]);
     }
 }
 
-TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
-                                   const tt_location *location, tt_u32 words[4][4], int channel) {
+TT_INLINE tt_f32 tt_weigh_taps(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
+                               const tt_location *location, tt_u32 words[4][4], int channel) {
     float fill = sampler->fill[channel];
     if (tt_has_table(fetch))
         return tt_weigh_bytes(words[0][channel], location);
@@ -154,16 +164,21 @@ TT_INLINE tt_f32 tt_sample_channel(tt_fetch fetch, tt_dtype dtype, bool is_insid
         return tt_weigh_floats(
             dtype, is_inside, (tt_u32[]){words[0][channel], words[2 * (dtype == TT_FLOAT)][channel]},
             (tt_u32[]){words[1][channel], words[3 * (dtype == TT_FLOAT)][channel]}, fill, location);
-    if (fetch == TT_PLANES) {
-        tt_u32 taps[4];
-        tt_gather_halves(sampler->upper + plane, sampler->lower + plane, location->offsets,
-                         dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
-        return tt_weigh_floats(dtype, is_inside, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
-    }
+    tt_u32 taps[4];
+    tt_gather_halves(sampler->upper + plane, sampler->lower + plane, tt_unknown(location->offsets),
+                     dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
+    return tt_weigh_floats(dtype, is_inside, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
+}
+
+// A channel of the nearest pixel: its level, or the bits of its float.
+TT_INLINE tt_u32 tt_load_nearest(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
+                                 const tt_location *location, tt_u32 words[4][4], int channel) {
+    const uint32_t mask = dtype == TT_UINT8 ? 0xff : dtype == TT_UINT16 ? 0xffff : ~0u;
     if (fetch == TT_NEAREST_WORD)
-        return tt_to_f32((tt_i32)(words[0][0] >> sampler->shifts[channel] & 0xff));
-    tt_u32 word = tt_gather(sampler->upper + plane, location->offsets, 1);
-    if (dtype != TT_FLOAT)
-        word = tt_bits(tt_to_f32((tt_i32)(word >> location->second & (dtype == TT_UINT8 ? 0xff : 0xffff))));
-    return tt_from_bits(tt_inside_or(location, word, tt_float_bits(fill)));
+        return words[0][0] >> sampler->shifts[channel] & mask;
+    if (is_inside)
+        return words[0][channel] & mask;
+    tt_u32 word =
+        tt_gather(sampler->upper + channel * sampler->channel_stride, tt_unknown(location->offsets), 1);
+    return dtype == TT_FLOAT ? word : word >> location->second & mask;
 }

@@ -102,13 +102,13 @@ static void begin(const tt_field *field, tt_sample *sample, const tt_entries *en
     tt_source_load(&field->source, entries->rows[at], sample);
 }
 
-static void finish(const tt_program *program, tt_sample *sample, uint8_t *result) {
+static void finish(const tt_program *program, tt_sample *sample, uint8_t *result, bool is_repeat) {
     const tt_image *image = &sample->image;
     if (image->view.channels != program->size.channels || image->height != program->size.height ||
         image->width != program->size.width)
         tt_fail(sample, TT_BAD_PROGRAM, 0);
     tt_render(sample, &(tt_target){result, program->dtype, program->channels_last, sample->distance,
-                                   sample->part, sample->parts});
+                                   sample->part, sample->parts, is_repeat});
 }
 
 // A program that draws comes here for every entry, so each group is set up by its first.
@@ -141,7 +141,8 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             announce(source, rows[i + distance], sample);
 
         // A description that owes nothing to the last sample serves this one too.
-        if (!sample->is_particular) {
+        bool is_repeat = !sample->is_particular;
+        if (is_repeat) {
             sample->image.end = tt_source_end(source, rows[i]);
             sample->image.view.data += (rows[i] - rows[i - 1]) * source->stride;
         } else {
@@ -151,7 +152,7 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
         }
         if (sample->upcoming_size > 0 && sample->upcoming_size <= TT_PREFETCH_BYTES)
             fetch_piece(sample, TT_PREFETCH_BYTES);
-        finish(field->program, sample, results + i * field->result_size);
+        finish(field->program, sample, results + i * field->result_size, is_repeat);
         sample->upcoming_size = 0;
     }
 }
@@ -173,7 +174,7 @@ static void run_in_pairs(const tt_field *field, tt_sample *sample, const tt_entr
         sample->partner = i < valid ? previous : NULL;
         previous = run_to_mix(field, sample, entries, i, i);
         run_steps(field, sample, field->program->mix_step, field->program->step_count);
-        finish(field->program, sample, results + i * field->result_size);
+        finish(field->program, sample, results + i * field->result_size, false);
     }
 }
 

@@ -7,12 +7,6 @@
 // 16 KiB, which leaves room in the first-level cache for the pixels being read.
 #define TT_BAND_FLOATS 4096
 
-typedef union {
-    tt_copy copy;
-    tt_filter filter;
-    tt_warp_plan warp;
-} tt_plan;
-
 static int rows_per_band(const tt_image *image) {
     if (image->producer == TT_WARP)
         return tt_warp_band_rows(image);
@@ -50,33 +44,26 @@ TT_INLINE tt_copy plan_copy(tt_sample *sample, bool needs_pickers) {
     return copy;
 }
 
-static void make_plan(tt_sample *sample, int band_rows, const tt_target *target, tt_plan *plan) {
-    const tt_image *image = &sample->image;
-    switch (image->producer) {
-    case TT_COPY:
-        plan->copy = plan_copy(sample, false);
-        break;
-    case TT_WARP:
-        tt_plan_warp(sample, band_rows, part_start(image->height, band_rows, target->part, target->parts),
-                     part_start(image->height, band_rows, target->part + 1, target->parts), &plan->warp);
-        break;
-    case TT_FILTER:
-        plan->filter = tt_plan_filter(sample);
-        break;
-    case TT_SHARPEN:
-        break;
-    }
+// Only a warp's plan depends on the pixels.
+static void make_plan(tt_sample *sample, int band_rows, int top, int bottom, bool is_repeat) {
+    tt_producer producer = sample->image.producer;
+    if (producer == TT_WARP)
+        tt_plan_warp(sample, band_rows, top, bottom, &sample->plan.warp);
+    else if (producer == TT_FILTER && !is_repeat)
+        sample->plan.filter = tt_plan_filter(sample, top);
+    else if (producer == TT_COPY && !is_repeat)
+        sample->plan.copy = plan_copy(sample, false);
 }
 
 // The view, with slack after the rows that the band is made from.
-static tt_view readable_view(tt_sample *sample, const tt_plan *plan, const tt_band *band) {
+static tt_view readable_view(tt_sample *sample, const tt_band *band) {
     const tt_image *image = &sample->image;
     int top = image->view.height, bottom = 0;
     for (int y = band->top; y < band->top + band->rows; y++) {
         int first = y - 1, count = 3;
         if (image->producer == TT_FILTER) {
-            first = plan->filter.rows.first[y];
-            count = plan->filter.rows.count;
+            first = sample->plan.filter.rows.first[y];
+            count = sample->plan.filter.rows.count;
         } else if (image->producer == TT_COPY) {
             first =
                 tt_fold_index(image->rows.start + image->rows.step * y, image->view.height, image->reflect);
@@ -88,7 +75,8 @@ static tt_view readable_view(tt_sample *sample, const tt_plan *plan, const tt_ba
     return tt_readable_rows(sample, image->view, TT_MAX(top, 0), TT_MIN(bottom, image->view.height));
 }
 
-static void produce(tt_sample *sample, const tt_plan *plan, const tt_band *band) {
+static void produce(tt_sample *sample, const tt_band *band) {
+    const tt_plan *plan = &sample->plan;
     const tt_image *image = &sample->image;
     const tt_kernels *kernels = sample->kernels;
     if (image->producer == TT_WARP)
@@ -96,7 +84,7 @@ static void produce(tt_sample *sample, const tt_plan *plan, const tt_band *band)
     tt_view readable;
     const tt_view *view = &image->view;
     if (image->end) {
-        readable = readable_view(sample, plan, band);
+        readable = readable_view(sample, band);
         view = &readable;
     }
     if (image->producer == TT_COPY)
@@ -107,11 +95,18 @@ static void produce(tt_sample *sample, const tt_plan *plan, const tt_band *band)
         kernels->sharpen(view, image->sharpness, image->sharpness_limit, band);
 }
 
-// Whether the producer can write the result's dtype itself. Resampling keeps values within their range.
+// Pixels that are stored as uint16 may be warped as floats, with any fill. Those stored as bytes may not.
+static bool keeps_range(const tt_image *image) {
+    bool fits = image->producer == TT_WARP;
+    for (int i = 0; fits && i < image->view.channels; i++)
+        fits = image->warp.fill[i] >= 0 && image->warp.fill[i] <= UINT16_MAX;
+    return fits || image->producer == TT_FILTER;
+}
+
+// Whether the producer can write the result's dtype itself.
 static bool writes_directly(const tt_image *image, tt_dtype dtype) {
-    bool is_bare = dtype == image->view.dtype && !image->scaling.gain && !image->effect_count;
     return dtype == TT_FLOAT ||
-           (is_bare && (image->producer == TT_FILTER || (image->producer == TT_WARP && dtype == TT_UINT8)));
+           (dtype == image->view.dtype && !image->scaling.gain && !image->effect_count && keeps_range(image));
 }
 
 static bool is_interleaved(const tt_image *image, const tt_target *target) {
@@ -161,8 +156,8 @@ static bool only_moves_pixels(const tt_sample *sample) {
 
 static void move_pixels(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
-    tt_plan plan;
-    plan.copy = plan_copy(sample, true);
+    if (!target->is_repeat)
+        sample->plan.copy = plan_copy(sample, true);
     // Bands of bytes hold four times the rows.
     int band_rows = 4 * rows_per_band(image);
     tt_band band = {.dtype = TT_UINT8, .channels = image->view.channels, .width = image->width};
@@ -171,8 +166,8 @@ static void move_pixels(tt_sample *sample, const tt_target *target) {
          band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
         band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * band.channels;
-        tt_view view = image->end ? readable_view(sample, &plan, &band) : image->view;
-        sample->kernels->copy_pixels(&view, &plan.copy, &band);
+        tt_view view = image->end ? readable_view(sample, &band) : image->view;
+        sample->kernels->copy_pixels(&view, &sample->plan.copy, &band);
         for (int i = 0; i < image->effect_count; i++)
             sample->kernels->fill_pixels(&band, &image->effects[i]);
     }
@@ -186,14 +181,17 @@ void tt_render(tt_sample *sample, const tt_target *target) {
                     .channels = image->view.channels,
                     .width = image->width,
                     .scaling = image->scaling};
-    int band_rows = rows_per_band(image);
-    tt_plan plan;
-    make_plan(sample, band_rows, target, &plan);
-    if (image->producer == TT_FILTER && !plan.filter.pickers)
-        band_rows = TT_MIN(tt_padded(band_rows), image->height);
-
     bool is_planar = !is_interleaved(image, target);
     bool is_in_place = target->data && is_planar && writes_directly(image, target->dtype);
+    int band_rows = rows_per_band(image);
+    // A band that is not read back need not fit a cache, and a filter's rows share work.
+    if (image->producer == TT_FILTER && is_in_place && !image->effect_count)
+        band_rows = TT_MIN(tt_padded(band_rows), image->height);
+    make_plan(sample, band_rows, part_start(image->height, band_rows, target->part, target->parts),
+              part_start(image->height, band_rows, target->part + 1, target->parts), target->is_repeat);
+    if (image->producer == TT_FILTER && !sample->plan.filter.pickers)
+        band_rows = TT_MIN(tt_padded(band_rows), image->height);
+
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
         band.dtype = target->dtype;
@@ -212,7 +210,7 @@ void tt_render(tt_sample *sample, const tt_target *target) {
         if (is_in_place)
             band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
 
-        produce(sample, &plan, &band);
+        produce(sample, &band);
         for (int i = 0; i < image->effect_count; i++)
             image->effects[i].apply(&band, &image->effects[i]);
         if (!is_in_place && target->data)

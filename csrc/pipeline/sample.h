@@ -67,6 +67,12 @@ typedef struct {
     tt_effect effects[TT_MAX_EFFECTS];
 } tt_image;
 
+typedef union {
+    tt_copy copy;
+    tt_filter filter;
+    tt_warp_plan warp;
+} tt_plan;
+
 typedef struct {
     const tt_kernels *kernels;
     tt_scratch *scratch;
@@ -84,6 +90,7 @@ typedef struct {
     const uint8_t *upcoming; // bytes of the next sample, to fetch while this one is rendered
     ptrdiff_t upcoming_size;
     tt_image image;
+    tt_plan plan; // of the image last rendered
     tt_failure failure;
     jmp_buf escape;
 } tt_sample;

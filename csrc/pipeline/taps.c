@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+// A ring has more rows than the taps need, up to this size, since they share the cost of reading the plan.
+#define TT_RING_FLOATS 6144
+
 // The padding repeats the last result.
 static int result_index(const tt_taps *taps, tt_axis axis, int i) {
     return axis.start + axis.step * TT_MIN(i, taps->length - 1);
@@ -82,7 +85,7 @@ static bool is_short(const tt_view *view, const tt_filter *filter) {
            fits_windows(&filter->columns, tt_widest_filter_step(view));
 }
 
-tt_filter tt_plan_filter(tt_sample *sample) {
+tt_filter tt_plan_filter(tt_sample *sample, int top) {
     const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
     tt_filter filter = {
@@ -90,22 +93,22 @@ tt_filter tt_plan_filter(tt_sample *sample) {
             plan_taps(sample, TT_SLOT_ROW_TAPS, image->row_filter, image->rows, image->height, view->height),
         .columns = plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter, image->columns, image->width,
                              view->width),
+        .top = top,
     };
     if (!is_short(view, &filter)) {
         size_t floats = tt_padded(view->width * view->pixel_step) * TT_MAX_LANES;
         filter.buffer = tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float));
         return filter;
     }
-    while (filter.ring_mask < filter.rows.count - 1)
-        filter.ring_mask = 2 * filter.ring_mask + 1;
-    for (int x = 1; x < image->width; x++)
-        filter.is_shrinking |= abs(filter.columns.first[x] - filter.columns.first[x - 1]) > 1;
-    size_t floats = (size_t)(filter.ring_mask + 1) * view->channels * filter.columns.stride;
-    size_t plan_size = tt_copy_plan_size(image->width);
-    filter.buffer = tt_reserve(sample, TT_SLOT_PLAN,
-                               floats * sizeof(float) + plan_size + TT_SHORT_TAPS * sizeof(int32_t));
+    size_t row_floats = (size_t)view->channels * filter.columns.stride;
+    int ring_rows = TT_RING_ROWS;
+    while (ring_rows / 2 >= filter.rows.count && ring_rows * row_floats > TT_RING_FLOATS)
+        ring_rows /= 2;
+    filter.ring_mask = ring_rows - 1;
+    size_t floats = ring_rows * row_floats;
+    filter.buffer =
+        tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float) + tt_copy_plan_size(image->width));
     filter.pickers = filter.buffer + floats;
-    filter.ring_rows = (int32_t *)((uint8_t *)filter.pickers + plan_size);
     sample->kernels->plan_short_filter(view, &filter);
     return filter;
 }

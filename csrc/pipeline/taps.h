@@ -8,5 +8,5 @@ TT_INLINE int tt_widest_filter_step(const tt_view *view) {
     return TT_MIN(TT_MAX(view->channels, 2), TT_MAX_PIXEL_STEP);
 }
 
-// For an image whose producer is TT_FILTER.
-tt_filter tt_plan_filter(tt_sample *sample);
+// For an image whose producer is TT_FILTER, and whose rows are made from `top` on.
+tt_filter tt_plan_filter(tt_sample *sample, int top);

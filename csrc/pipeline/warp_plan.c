@@ -74,7 +74,7 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     int planes = (view->channels - 1) / TT_WORD_CHANNELS + 1;
     table->rows = tt_reserve(sample, TT_SLOT_PLAN, working_size + planes * table->plane_size);
     table->data = table->rows + working_size + 64 + row_size;
-    table->spans = tt_find_source_spans(sample, top, bottom);
+    table->spans = image->warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
     for (table->top = 0; table->top < view->height + 2; table->top = table->bottom) {
         // Near the end of an array, this leaves few rows to be copied.
         table->bottom = image->end ? TT_MIN(table->top + 128, view->height + 2) : view->height + 2;
@@ -106,14 +106,15 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 }
 
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
-static void fetch_source(const tt_view *view) {
-
-    ptrdiff_t last_pixel = (view->width - 1) * view->pixel_step * tt_itemsize(view->dtype);
+static void fetch_source(const tt_view *view, const int32_t *spans) {
+    ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(view->dtype);
     for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++)
-        for (int y = 0; y < view->height; y++)
-            for (ptrdiff_t at = 0; at <= last_pixel; at += 64)
-                (void)*(const volatile uint8_t *)(view->data + channel * view->channel_stride +
-                                                  y * view->row_stride + at);
+        for (int y = 0; y < view->height; y++) {
+            const volatile uint8_t *row = view->data + channel * view->channel_stride + y * view->row_stride;
+            ptrdiff_t last = ((spans ? spans[2 * y + 1] : view->width) - 1) * pixel_size;
+            for (ptrdiff_t at = spans ? spans[2 * y] * pixel_size : 0; at <= last; at += 64)
+                (void)row[at];
+        }
 }
 
 void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp_plan *plan) {
@@ -123,7 +124,7 @@ void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
     else if (!is_sparse(&sample->image))
-        fetch_source(&sample->image.view);
+        fetch_source(&sample->image.view, tt_find_source_spans(sample, top, bottom));
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, band_rows, plan);
     else

@@ -10,10 +10,6 @@ bool tt_is_mild(const tt_warp *warp) {
            fabs(matrix[0][2]) + fabs(matrix[1][2]) < 0x1p20;
 }
 
-static bool has_outside(const tt_warp *warp) {
-    return warp->padding == TT_CONSTANT && tt_is_mild(warp);
-}
-
 static const int32_t *find_spans(tt_sample *sample, tt_slot slot, const tt_strip strips[2], int height,
                                  int width) {
     int32_t *spans = tt_reserve(sample, slot, 2 * tt_padded(height) * sizeof(int32_t));
@@ -23,7 +19,8 @@ static const int32_t *find_spans(tt_sample *sample, tt_slot slot, const tt_strip
 
 const int32_t *tt_find_result_spans(tt_sample *sample) {
     const tt_image *image = &sample->image;
-    if (image->width < TT_NARROWEST_SPANNED || !has_outside(&image->warp))
+    if (image->width < TT_NARROWEST_SPANNED || image->warp.padding != TT_CONSTANT ||
+        !tt_is_mild(&image->warp))
         return NULL;
     tt_strip strips[2];
     for (int axis = 0; axis < 2; axis++) {
@@ -36,7 +33,7 @@ const int32_t *tt_find_result_spans(tt_sample *sample) {
 
 const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom) {
     const tt_image *image = &sample->image;
-    if (image->view.width < 2 * TT_NARROWEST_SPANNED || !has_outside(&image->warp))
+    if (image->view.width < 2 * TT_NARROWEST_SPANNED || !tt_is_mild(&image->warp))
         return NULL;
     const double(*matrix)[3] = image->warp.matrix;
     double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];

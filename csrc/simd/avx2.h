@@ -2,6 +2,7 @@
 #pragma once
 
 #define TT_LANES 8
+#define TT_PICKER_LANES 4
 
 typedef float tt_f32 __attribute__((vector_size(32)));
 typedef int32_t tt_i32 __attribute__((vector_size(32)));
@@ -130,6 +131,11 @@ TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm_storeu_si128((void *)target, tt_narrow(values));
 }
 
+TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+    __m256i packed = _mm256_packus_epi32((__m256i)values[0], (__m256i)values[1]);
+    _mm256_storeu_si256((void *)target, _mm256_permute4x64_epi64(packed, 0xd8));
+}
+
 TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     _mm_storeu_si128((void *)target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
@@ -214,6 +220,20 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     __m256i windows = _mm256_loadu2_m128i((const void *)(row + picker->high_window),
                                           (const void *)(row + picker->low_window));
     return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
+}
+
+TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+    // A shuffle gives zero where an index has its top bit set, as those outside each 16 bytes come to.
+    tt_u32 index =
+        (tt_u32)_mm256_mullo_epi16((__m256i)((tt_u32)picker->index & 0xff), _mm256_set1_epi32(0x0202)) +
+        (0x0100 + 0x0202 * shift);
+    __m256i found[2];
+    for (int i = 0; i < 2; i++)
+        found[i] = _mm256_shuffle_epi8(
+            _mm256_loadu2_m128i((const void *)(row + 2 * (ptrdiff_t)picker->high_window + 16 * i),
+                                (const void *)(row + 2 * (ptrdiff_t)picker->low_window + 16 * i)),
+            i ? _mm256_add_epi8((__m256i)index, _mm256_set1_epi8(-16)) : (__m256i)(index + 0x80807070));
+    return (tt_i32)(found[0] | found[1]);
 }
 
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #define TT_LANES 16
+#define TT_PICKER_LANES 16
 
 typedef float tt_f32 __attribute__((vector_size(64)));
 typedef int32_t tt_i32 __attribute__((vector_size(64)));
@@ -124,6 +125,11 @@ TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm256_storeu_si256((void *)target, _mm512_cvtepi32_epi16((__m512i)values));
 }
 
+TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+    __m512i packed = _mm512_packus_epi32((__m512i)values[0], (__m512i)values[1]);
+    _mm512_storeu_si512(target, _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed));
+}
+
 TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
@@ -200,6 +206,13 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
                                                  window);
 }
 
+TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+    const uint8_t *window = row + 2 * (ptrdiff_t)picker->window;
+    return (tt_i32)_mm512_maskz_permutex2var_epi16(0x55555555, _mm512_loadu_si512(window),
+                                                   (__m512i)((tt_i32)picker->index + shift),
+                                                   _mm512_loadu_si512(window + 64));
+}
+
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     tt_u32 index = (tt_u32)picker->index * 0x01010101 + 0x03020100;
     return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, _mm512_loadu_si512(row + picker->window));
@@ -219,14 +232,20 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     return (tt_u32)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)bytes), halves[0], halves[1]);
 }
 
+// Makes a load happen here, so that each offset is dead before the next is read and one register serves all.
+TT_INLINE __m512i tt_loaded(__m512i values) {
+    __asm__ volatile("" : "+v"(values));
+    return values;
+}
+
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m512i lanes[4];
     for (int i = 0; i < 4; i++) {
-        lanes[i] = _mm512_set1_epi32(tt_load_word(table + size * entries[4 * i]));
+        lanes[i] = tt_loaded(_mm512_set1_epi32(tt_load_word(table + size * entries[4 * i])));
         for (int k = 1; k < 4; k++)
-            lanes[i] = _mm512_mask_set1_epi32(lanes[i], 0x1111 << k,
-                                              tt_load_word(table + size * entries[4 * i + k]));
+            lanes[i] = tt_loaded(_mm512_mask_set1_epi32(lanes[i], 0x1111 << k,
+                                                        tt_load_word(table + size * entries[4 * i + k])));
     }
     __m512i low = _mm512_mask_blend_epi64(0xcc, lanes[0], lanes[1]);
     __m512i high = _mm512_mask_blend_epi64(0xcc, lanes[2], lanes[3]);
@@ -247,11 +266,14 @@ TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES],
                           tt_u32 words[4]) {
     tt_f32 rows[4];
     for (int i = 0; i < 4; i++) {
-        __m512i blocks = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i])));
-        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1);
-        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2);
-        rows[i] =
-            (tt_f32)_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3);
+        __m512i blocks =
+            tt_loaded(_mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i]))));
+        blocks =
+            tt_loaded(_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1));
+        blocks =
+            tt_loaded(_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2));
+        rows[i] = (tt_f32)tt_loaded(
+            _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3));
     }
     tt_sort_blocks(rows, order, words);
 }
@@ -260,11 +282,13 @@ TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, con
                                 const uint32_t order[4], tt_u32 words[4]) {
     tt_f32 rows[4];
     for (int i = 0; i < 4; i++) {
-        __m512i low = _mm512_set1_epi64(tt_load_long(first + offsets[i]));
-        __m512i high = _mm512_set1_epi64(tt_load_long(second + offsets[i]));
+        __m512i low = tt_loaded(_mm512_set1_epi64(tt_load_long(first + offsets[i])));
+        __m512i high = tt_loaded(_mm512_set1_epi64(tt_load_long(second + offsets[i])));
         for (int k = 1; k < 4; k++) {
-            low = _mm512_mask_set1_epi64(low, 3 << 2 * k, tt_load_long(first + offsets[i + 4 * k]));
-            high = _mm512_mask_set1_epi64(high, 3 << 2 * k, tt_load_long(second + offsets[i + 4 * k]));
+            low =
+                tt_loaded(_mm512_mask_set1_epi64(low, 3 << 2 * k, tt_load_long(first + offsets[i + 4 * k])));
+            high = tt_loaded(
+                _mm512_mask_set1_epi64(high, 3 << 2 * k, tt_load_long(second + offsets[i + 4 * k])));
         }
         rows[i] = (tt_f32)_mm512_unpacklo_epi64(low, high);
     }

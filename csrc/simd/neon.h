@@ -2,6 +2,7 @@
 #pragma once
 
 #define TT_LANES 4
+#define TT_PICKER_LANES 4
 
 typedef float32x4_t tt_f32;
 typedef int32_t tt_i32 __attribute__((vector_size(16)));
@@ -125,6 +126,10 @@ TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     vst1_u8(target, (uint8x8_t)vmovn_s32((int32x4_t)values));
 }
 
+TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+    vst1q_u8(target, (uint8x16_t)vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]));
+}
+
 TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     vst1_u8(target, (uint8x8_t)vcvt_f16_f32(values));
 }
@@ -188,6 +193,11 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
 
 TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
     return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), (uint8x16_t)((tt_i32)picker->index + shift));
+}
+
+TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+    tt_u32 index = (((tt_u32)picker->index & 0xff) + (uint32_t)shift) * 0x0202 + 0x80800100;
+    return (tt_i32)vqtbl2q_u8(vld1q_u8_x2(row + 2 * (ptrdiff_t)picker->window), (uint8x16_t)index);
 }
 
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #define TT_LANES 1
+#define TT_PICKER_LANES 1
 
 typedef float tt_f32;
 typedef int32_t tt_i32;
@@ -134,6 +135,11 @@ TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     memcpy(target, &(uint16_t){(uint16_t)values}, 2);
 }
 
+TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+    for (int i = 0; i < 2; i++)
+        tt_store_u16(target + 2 * i, values[i]);
+}
+
 TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
     tt_store_u16(target, tt_half_from_float(values));
 }
@@ -174,7 +180,7 @@ TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
     (void)rows;
 }
 
-// A recipe for loading the bytes at given offsets. Each aligned group of 4, 8 or 16 lanes spans less
+// A recipe for loading the bytes at given offsets. Each aligned group of TT_PICKER_LANES spans less
 // than four bytes a lane, shift included.
 typedef struct {
     int32_t offset;
@@ -187,6 +193,11 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
 // The bytes `shift` after the offsets. May read up to 64 bytes from the lowest offset.
 TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
     return row[picker->offset + shift];
+}
+
+// The same, with offsets and shift that count 16-bit values. May read twice as far.
+TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+    return tt_load_u16(row + 2 * (picker->offset + shift));
 }
 
 // The four bytes from each offset on. Those past the span that the picker covers are arbitrary.

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,6 +7,7 @@ from PIL import Image
 import typedtensor as tt
 from tests.image import reference
 from tests.image.reference import FLOAT_TOLERANCE, assert_within, interleaved, white_noise
+from tests.image.targets import assert_same_bytes_everywhere
 
 CHANGES = [
     ((1, 1), (5, 3)),
@@ -19,6 +22,10 @@ CHANGES = [
     ((512, 300), (7, 19)),
     ((3, 2), (512, 511)),
 ]
+
+
+def resized(images, size, threads):
+    return [tt.resize(images, size, threads=threads)]
 
 
 def pillow_resize(plane, size):
@@ -55,6 +62,19 @@ def test_any_channels_and_layout(channels, dtype, tolerance):
     assert_within(result, reference.resize(images, (31, 18)), tolerance)
     for view in interleaved(images), np.asfortranarray(images), images[..., ::-1, :].copy()[..., ::-1, :]:
         assert_within(tt.resize(view, (31, 18)), result, 0, view.strides)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_scales_on_either_side_of_where_taps_share_a_load(channels, dtype):
+    images = white_noise((3, channels, 45, 150), dtype)
+    for width in range(40, 330, 13):
+        size = (width // 3, width)
+        result = tt.resize(images, size).numpy()
+        tolerance = FLOAT_TOLERANCE if dtype == np.float32 else 1
+        assert_within(result, reference.resize(images, size), tolerance, size)
+        assert_within(tt.resize(interleaved(images), size), result, 0, size)
+        assert_same_bytes_everywhere(partial(resized, interleaved(images), size), size)
 
 
 def test_the_same_size_is_a_copy():

@@ -220,3 +220,13 @@ def test_nearest_on_wide_images_in_any_layout(padding, dtype):
             tt.warp_affine(view, [[1, 0, 70.25], [0, 1, -60.25]], None, "nearest", padding), expected
         )
         assert np.array_equal(tt.warp_affine(view, IDENTITY, None, "nearest", padding), images)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+@pytest.mark.parametrize(("fill", "level"), [(-5, 0), (2.5, 2), (3.5, 4), (70_000, 65_535)])
+def test_a_fill_for_floats_saturates_on_the_way_back_to_uint16(fill, level, interpolation):
+    data = tt.Dataset.from_images(np.full((2, 20, 40, 3), 1000, np.uint16)).to(tt.Float)
+    data = data.augment(tt.RandomAffine((45, 45), fill=fill, interpolation=interpolation)).to(tt.UInt16)
+    result = next(iter(data.batches(2))).inputs.numpy()
+    assert (result[..., 0, 0] == level).all()
+    assert (result.min(), result.max()) == (min(level, 1000), max(level, 1000))
