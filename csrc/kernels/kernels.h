@@ -17,6 +17,8 @@
 #define TT_MAX_PIXEL_STEP 4
 // The longest side that a warp's 32-bit offsets and fixed-point coordinates can hold.
 #define TT_MAX_SIDE 16384
+// Samples lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
+#define TT_PREFETCH_BYTES 4096
 
 typedef enum {
     TT_CONSTANT,

@@ -28,11 +28,15 @@ static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) 
             tt_plan_columns(view->dtype, filter->lane_step, (tt_i32)tt_load_u32(taps->first + x) * step);
 }
 
+// Rows of a crop lie apart, where the hardware does not look, so they are asked for at least this many ahead.
+#define TT_FILTER_ROWS_AHEAD 6
+
 // Rows of the view, and their places in the ring.
 typedef struct {
     const uint8_t *sources[TT_RING_ROWS];
     float *targets[TT_RING_ROWS];
     int count;
+    ptrdiff_t ahead; // how far on from each row to prefetch
     // Results to prefetch meanwhile, `result_step` bytes for each vector filtered.
     const uint8_t *results;
     ptrdiff_t result_step, plane_size;
@@ -52,7 +56,7 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channel
     const int row_count = rows->count;
     const int lines =
         channels == 1 && tt_is_narrow(dtype, lane_step) ? 1 : (4 * TT_LANES * tt_itemsize(dtype) + 63) / 64;
-    const ptrdiff_t later = TT_MAX(row_count, 4) * view.row_stride;
+    const ptrdiff_t later = rows->ahead;
     const ptrdiff_t result_step = rows->result_step, plane_size = rows->plane_size;
     const uint8_t *results = rows->results + first_channel * plane_size;
     for (ptrdiff_t x = 0; x < taps.length; x += TT_LANES) {
@@ -64,7 +68,6 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channel
         for (int row = 0; row < row_count; row++) {
             const uint8_t *source = rows->sources[row] + first_channel * view.channel_stride;
             float *target = rows->targets[row] + first_channel * taps.stride + x;
-            // Rows of a crop lie apart, where the hardware does not look.
             for (int i = 0; i < lines; i++)
                 __builtin_prefetch(source + ahead + 64 * i, 0, 2);
             for (int i = 0; i < channels; i++)
@@ -101,6 +104,25 @@ TT_INLINE void tt_filter_channels(tt_dtype dtype, bool shares_windows, const tt_
     }
 }
 
+// Prefetches what filtering does not: the ends of later rows, and all of an image's first rows.
+TT_INLINE void tt_fetch_rows(const tt_view *view, bool is_first, tt_ring_rows *rows) {
+    int later = TT_MAX(rows->count, TT_FILTER_ROWS_AHEAD);
+    ptrdiff_t size = view->width * view->pixel_step * tt_itemsize(view->dtype);
+    rows->ahead = later * view->row_stride;
+    if (size * view->height <= TT_PREFETCH_BYTES)
+        return;
+    for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++) {
+        ptrdiff_t plane = channel * view->channel_stride;
+        for (int i = 0; is_first && i < later; i++)
+            for (ptrdiff_t at = 0; at < size + 63; at += 64)
+                __builtin_prefetch(rows->sources[0] + plane + i * view->row_stride + at, 0, 2);
+        // The last window reaches past its row.
+        for (int i = 0; i < rows->count; i++)
+            for (int past = -1; past < 64; past += 48)
+                __builtin_prefetch(rows->sources[i] + plane + rows->ahead + size + past, 0, 2);
+    }
+}
+
 // Memory would be idle while rows are filtered across, so it fetches the places of result rows [top, bottom).
 TT_INLINE void tt_aim_at_results(const tt_band *band, int top, int bottom, tt_ring_rows *rows) {
     rows->results = (const uint8_t *)rows->targets[0];
@@ -134,6 +156,7 @@ __attribute__((noinline)) static int tt_fill_ring(const tt_view *view, const tt_
     rows.count = listed;
     if (!listed)
         return y;
+    tt_fetch_rows(view, top == filter->top, &rows);
     tt_aim_at_results(band, top, y, &rows);
     if (filter->shares_windows)
         TT_FOR_DTYPE(view->dtype, tt_filter_channels, true, view, filter, &rows);

@@ -44,14 +44,14 @@ TT_INLINE tt_copy plan_copy(tt_sample *sample, bool needs_pickers) {
     return copy;
 }
 
-// Only a warp's plan depends on the pixels.
+// A warp's plan depends on the pixels, and a copy's costs next to nothing.
 static void make_plan(tt_sample *sample, int band_rows, int top, int bottom, bool is_repeat) {
     tt_producer producer = sample->image.producer;
     if (producer == TT_WARP)
         tt_plan_warp(sample, band_rows, top, bottom, &sample->plan.warp);
     else if (producer == TT_FILTER && !is_repeat)
         sample->plan.filter = tt_plan_filter(sample, top);
-    else if (producer == TT_COPY && !is_repeat)
+    else if (producer == TT_COPY)
         sample->plan.copy = plan_copy(sample, false);
 }
 

@@ -10,9 +10,6 @@
 #include "pipeline/random.h"
 #include "pipeline/scratch.h"
 
-// Rows lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
-#define TT_PREFETCH_BYTES 4096
-
 typedef enum {
     TT_OK,
     TT_NO_MEMORY,
