@@ -124,7 +124,7 @@ typedef struct {
     ptrdiff_t stride; // the length, padded to whole vectors
 } tt_taps;
 
-// The most taps that the short filter takes. A power of two.
+// The most taps that the short filter takes.
 #define TT_SHORT_TAPS 8
 // The most rows in its ring.
 #define TT_RING_ROWS 32
