@@ -140,7 +140,7 @@ static void tt_convert_kernel(const void *source, tt_dtype from, void *target, t
 }
 
 // `channels` is a constant from 2 to 4.
-TT_INLINE void tt_interleave_few(int channels, tt_band band, float *target) {
+TT_INLINE void tt_interleave_few(int channels, tt_band band, float *target, tt_distance distance) {
     tt_i32 index[4];
     for (int i = 0; i < channels; i++) {
         tt_i32 element = tt_lane_numbers() + i * TT_LANES;
@@ -153,28 +153,32 @@ TT_INLINE void tt_interleave_few(int channels, tt_band band, float *target) {
             planes[i] = tt_load(tt_plane(&band, TT_MIN(i, channels - 1)) + at);
         for (int i = 0; i < channels; i++) {
             ptrdiff_t place = at * channels + i * TT_LANES;
-            __builtin_prefetch(target + place + TT_RESULTS_AHEAD, 0, 2);
             if (place < size * channels)
-                tt_store_up_to(target + place, tt_permute4(planes, index[i]), size * channels - place);
+                tt_put(TT_FLOAT, (uint8_t *)target, place, tt_permute4(planes, index[i]),
+                       size * channels - place, distance);
         }
     }
 }
 
-// The band is in scratch, since whole vectors are read from it.
-static void tt_interleave_kernel(const tt_band *band, float *target) {
+TT_INLINE void tt_interleave(const tt_band *band, float *target, tt_distance distance) {
     switch (band->channels) {
     case 2:
-        tt_interleave_few(2, *band, target);
+        tt_interleave_few(2, *band, target, distance);
         break;
     case 3:
-        tt_interleave_few(3, *band, target);
+        tt_interleave_few(3, *band, target, distance);
         break;
     case 4:
-        tt_interleave_few(4, *band, target);
+        tt_interleave_few(4, *band, target, distance);
         break;
     default:
         for (ptrdiff_t at = 0; at < tt_plane_size(band); at++)
             for (int channel = 0; channel < band->channels; channel++)
                 memcpy(target++, tt_plane(band, channel) + at, sizeof(float));
     }
+}
+
+// The band is in scratch, since whole vectors are read from it.
+static void tt_interleave_kernel(const tt_band *band, float *target, bool streams) {
+    streams ? tt_interleave(band, target, TT_STREAMED) : tt_interleave(band, target, TT_FAR);
 }

@@ -205,7 +205,7 @@ typedef struct {
     X(plan_short_filter, (const tt_view *, tt_filter *))                                                     \
     X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
-    X(interleave, (const tt_band *, float *target))                                                          \
+    X(interleave, (const tt_band *, float *target, bool streams))                                            \
     X(pack_pixels, (const tt_band *, uint8_t *target))                                                       \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
     X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \

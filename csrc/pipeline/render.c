@@ -118,6 +118,12 @@ static bool takes_pixels(const tt_image *image, const tt_target *target) {
            (image->view.channels == 3 || image->view.channels == 4);
 }
 
+// A line that is streamed in parts is read by the memory instead, so rows have to be whole lines.
+static bool can_stream(const tt_target *target, ptrdiff_t row_floats) {
+    return target->distance == TT_STREAMED &&
+           ((uintptr_t)target->data | row_floats * sizeof(float)) % 64 == 0;
+}
+
 static void store(tt_sample *sample, const tt_band *band, const tt_target *target) {
     const tt_kernels *kernels = sample->kernels;
     ptrdiff_t itemsize = tt_itemsize(target->dtype);
@@ -134,13 +140,13 @@ static void store(tt_sample *sample, const tt_band *band, const tt_target *targe
     }
     void *place = (uint8_t *)target->data + start * band->channels * itemsize;
     if (target->dtype == TT_FLOAT) {
-        kernels->interleave(band, place);
+        kernels->interleave(band, place, can_stream(target, band->width * band->channels));
         return;
     }
     if (takes_pixels(&sample->image, target))
         return kernels->pack_pixels(band, place);
     float *interleaved = tt_reserve(sample, TT_SLOT_INTERLEAVED, count * band->channels * sizeof(float));
-    kernels->interleave(band, interleaved);
+    kernels->interleave(band, interleaved, false);
     kernels->convert(interleaved, TT_FLOAT, place, target->dtype, count * band->channels);
 }
 
@@ -195,10 +201,9 @@ void tt_render(tt_sample *sample, const tt_target *target) {
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
         band.dtype = target->dtype;
-        // Effects read the band back, and a line that is streamed in parts is read by the memory instead.
-        bool can_stream =
-            !image->effect_count && ((uintptr_t)target->data | band.width * sizeof(float)) % 64 == 0;
-        band.distance = TT_MIN(target->distance, can_stream ? TT_STREAMED : TT_FAR);
+        // Effects read the band back.
+        bool streams = !image->effect_count && can_stream(target, band.width);
+        band.distance = streams ? TT_STREAMED : TT_MIN(target->distance, TT_FAR);
     } else {
         band.plane_stride = (ptrdiff_t)band_rows * band.width;
         band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));

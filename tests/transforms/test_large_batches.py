@@ -13,6 +13,7 @@ STEPS = {
     "warp": lambda data: data.augment(tt.RandomRotation(30, fill=7)).center_crop((200, 208)),
     "enlarge": lambda data: data.resize((200, 304)),
     "shrink": lambda data: data.resize((700, 64)),
+    "channels last": lambda data: data.center_crop((200, 208)).augment(tt.Cutout(9)).channels_last(),
     "with an effect": lambda data: data.center_crop((200, 208)).augment(tt.Cutout(9)),
     "unaligned": lambda data: data.center_crop((200, 207)),
 }
