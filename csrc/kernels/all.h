@@ -8,6 +8,7 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/filter.h"
+#include "kernels/filter_ring.h"
 #include "kernels/measure.h"
 #include "kernels/pixels.h"
 #include "kernels/random.h"
@@ -19,6 +20,7 @@
 #include "kernels/warp_sampler.h"
 #include "kernels/warp_table.h"
 #include "kernels/warp_taps.h"
+#include "kernels/warp_writer.h"
 
 #include "kernels/warp.h"
 

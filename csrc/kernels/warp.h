@@ -18,45 +18,24 @@ typedef struct {
     } result;
 } tt_form;
 
-// Where up to TT_WORD_CHANNELS channels go, as a local that stores to the band cannot alias.
-typedef struct {
-    uint8_t *data;
-    ptrdiff_t plane_size; // in bytes
-    tt_dtype dtype;
-    bool is_whole; // whether that dtype is written, not floats
-    tt_distance distance;
-    float unit; // of the values given to it
-    float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
-} tt_writer;
-
-typedef struct {
-    uint8_t *place;
-    ptrdiff_t remaining;
-} tt_destination;
-
-TT_INLINE void tt_next_plane(const tt_writer *writer, tt_destination *destination) {
-    destination->place = tt_unknown(destination->place + writer->plane_size);
-}
-
-TT_INLINE tt_destination tt_destination_of(const tt_writer *writer, ptrdiff_t at, ptrdiff_t remaining) {
-    return (tt_destination){
-        writer->data + at * (writer->is_whole ? tt_itemsize(writer->dtype) : (ptrdiff_t)sizeof(float)),
-        remaining};
-}
-
-TT_INLINE void tt_write_levels(const tt_writer *writer, tt_i32 levels, tt_destination destination) {
-    tt_put_levels(writer->dtype, destination.place, 0, levels, destination.remaining,
-                  writer->dtype == TT_UINT8 ? TT_NEAR : TT_FAR);
-}
-
-TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
+// Levels that stay levels never become floats.
+TT_INLINE void tt_write_nearest(tt_form form, const tt_sampler *sampler, const tt_location *location,
+                                const tt_writer *writer, int channel, tt_u32 word,
+                                tt_destination destination) {
+    if (!writer->is_whole && form.dtype != TT_FLOAT)
+        word = tt_bits(tt_to_f32((tt_i32)word));
+    // A word that holds every channel has had its fill already.
+    if (form.fetch != TT_NEAREST_WORD)
+        word = tt_inside_or(location, word,
+                            writer->is_whole ? sampler->fill_levels[channel]
+                                             : tt_float_bits(sampler->fill[channel]));
     if (writer->is_whole)
-        return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
-                               destination);
-    tt_put(TT_FLOAT, destination.place, 0, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
-           destination.remaining, writer->distance);
+        tt_write_levels(writer, (tt_i32)word, destination);
+    else
+        tt_write(writer, channel, tt_from_bits(word), destination);
 }
 
+// `is_inside` is a constant: whether every lane is far enough from the border to take the quick way.
 TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler *sampler,
                                   const tt_location *location, const tt_writer *writer,
                                   tt_destination destination) {
@@ -68,25 +47,15 @@ TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler
             break;
         if (channel)
             tt_next_plane(writer, &destination);
-        if (!tt_is_nearest(form.fetch)) {
+        if (tt_is_nearest(form.fetch))
+            tt_write_nearest(
+                form, sampler, location, writer, channel,
+                tt_load_nearest(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
+                destination);
+        else
             tt_write(writer, channel,
                      tt_weigh_taps(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
                      destination);
-            continue;
-        }
-        tt_u32 nearest =
-            tt_load_nearest(form.fetch, form.dtype, is_inside, sampler, location, words, channel);
-        // Words that hold every channel have had their fill already.
-        bool has_fill = form.fetch == TT_NEAREST_WORD;
-        if (writer->is_whole) {
-            nearest = has_fill ? nearest : tt_inside_or(location, nearest, sampler->fill_levels[channel]);
-            tt_write_levels(writer, (tt_i32)nearest, destination);
-        } else {
-            nearest = form.dtype == TT_FLOAT ? nearest : tt_bits(tt_to_f32((tt_i32)nearest));
-            nearest =
-                has_fill ? nearest : tt_inside_or(location, nearest, tt_float_bits(sampler->fill[channel]));
-            tt_write(writer, channel, tt_from_bits(nearest), destination);
-        }
     }
 }
 
@@ -95,7 +64,7 @@ TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_locat
     bool is_inside =
         form.fetch == TT_NEAREST_PIXELS
             ? tt_loads_fit(sampler, location)
-            : (form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(location);
+            : (form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(form.dtype, location);
     if (is_inside)
         tt_sample_channels(form, true, sampler, location, writer, destination);
     else
@@ -116,18 +85,6 @@ TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f
         tt_locate_nearest(form.dtype, sampler, x, y, location);
     else
         tt_locate_floats(sampler, x, y, location);
-}
-
-// Writes the fill to pixels [from, to) of the band.
-TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer, ptrdiff_t from,
-                             ptrdiff_t to) {
-    for (ptrdiff_t at = from; at < to; at += TT_LANES) {
-        tt_destination destination = tt_destination_of(writer, at, to - at);
-#pragma GCC unroll 4
-        for (int channel = 0; channel < TT_WORD_CHANNELS; channel++, tt_next_plane(writer, &destination))
-            if (channel < sampler->channels)
-                tt_write(writer, channel, tt_splat(sampler->fill[channel] * writer->unit), destination);
-    }
 }
 
 TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *band, int first, int channels) {

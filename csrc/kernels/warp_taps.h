@@ -78,9 +78,10 @@ TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
                      tt_dot_pairs(tt_high_bytes(taps), location->second));
 }
 
-// The value at `place`, from -1 to 2, on a line through fill, first, second and fill; inside the image,
-// `place` is from 0 to below 1. A tap of weight zero takes no part, even if it is infinite or NaN.
-TT_INLINE tt_f32 tt_interpolate(bool is_inside, tt_f32 first, tt_f32 second, float fill, tt_u32 place_bits) {
+// The value at `place`, from -1 to 2, on a line through fill, first, second and fill; for `is_inside`, see
+// tt_is_inside. A tap of weight zero takes no part, even if it is infinite or NaN.
+TT_INLINE tt_f32 tt_interpolate(tt_dtype dtype, bool is_inside, tt_f32 first, tt_f32 second, float fill,
+                                tt_u32 place_bits) {
     tt_f32 place = tt_from_bits(place_bits);
     tt_f32 fraction = place, from = first, to = second;
     if (!is_inside) {
@@ -92,12 +93,14 @@ TT_INLINE tt_f32 tt_interpolate(bool is_inside, tt_f32 first, tt_f32 second, flo
         to = tt_select(is_early, first, tt_select(is_before_second, second, tt_splat(fill)));
     }
     tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
-    return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
+    return is_inside && dtype != TT_FLOAT ? mixed : tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
 }
 
-// For wide dtypes, whether no lane is at the border.
-TT_INLINE bool tt_is_inside(const tt_location *location) {
+// For wide dtypes, whether each place is from 0 to below 1. Integers, being finite, may be at 1 too.
+TT_INLINE bool tt_is_inside(tt_dtype dtype, const tt_location *location) {
     tt_f32 x = tt_from_bits(location->first), y = tt_from_bits(location->second);
+    if (dtype != TT_FLOAT)
+        return tt_all(tt_equal(tt_abs(tt_clamp(x, 0, 1) - x) + tt_abs(tt_clamp(y, 0, 1) - y), tt_splat(0)));
     return tt_all(tt_equal(tt_abs(tt_floor(x)) + tt_abs(tt_floor(y)), tt_splat(0)));
 }
 
@@ -116,9 +119,9 @@ TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, bool is_inside, const tt_u32 up
         const tt_u32 *taps = i ? lower : upper;
         tt_f32 left = dtype == TT_FLOAT ? tt_from_bits(taps[0]) : tt_to_f32((tt_i32)(taps[0] & 0xffff));
         tt_f32 right = dtype == TT_FLOAT ? tt_from_bits(taps[1]) : tt_to_f32((tt_i32)(taps[0] >> 16));
-        rows[i] = tt_interpolate(is_inside, left, right, fill, location->first);
+        rows[i] = tt_interpolate(dtype, is_inside, left, right, fill, location->first);
     }
-    return tt_interpolate(is_inside, rows[0], rows[1], fill, location->second);
+    return tt_interpolate(dtype, is_inside, rows[0], rows[1], fill, location->second);
 }
 
 TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint32_t fill) {

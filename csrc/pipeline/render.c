@@ -120,7 +120,7 @@ static bool takes_pixels(const tt_image *image, const tt_target *target) {
 
 // A line that is streamed in parts is read by the memory instead, so rows have to be whole lines.
 static bool can_stream(const tt_target *target, ptrdiff_t row_floats) {
-    return target->distance == TT_STREAMED &&
+    return target->distance == TT_STREAMED && target->dtype == TT_FLOAT &&
            ((uintptr_t)target->data | row_floats * sizeof(float)) % 64 == 0;
 }
 

@@ -1,0 +1,53 @@
+// How a warp's loop writes its results.
+#pragma once
+
+// Where up to TT_WORD_CHANNELS channels go, as a local that stores to the band cannot alias.
+typedef struct {
+    uint8_t *data;
+    ptrdiff_t plane_size; // in bytes
+    tt_dtype dtype;
+    bool is_whole; // whether that dtype is written, not floats
+    tt_distance distance;
+    float unit; // of the values given to it
+    float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
+} tt_writer;
+
+typedef struct {
+    uint8_t *place;
+    ptrdiff_t remaining;
+} tt_destination;
+
+TT_INLINE void tt_next_plane(const tt_writer *writer, tt_destination *destination) {
+    destination->place = tt_unknown(destination->place + writer->plane_size);
+}
+
+TT_INLINE tt_destination tt_destination_of(const tt_writer *writer, ptrdiff_t at, ptrdiff_t remaining) {
+    return (tt_destination){
+        writer->data + at * (writer->is_whole ? tt_itemsize(writer->dtype) : (ptrdiff_t)sizeof(float)),
+        remaining};
+}
+
+TT_INLINE void tt_write_levels(const tt_writer *writer, tt_i32 levels, tt_destination destination) {
+    tt_put_levels(writer->dtype, destination.place, 0, levels, destination.remaining,
+                  writer->dtype == TT_UINT8 ? TT_NEAR : TT_FAR);
+}
+
+TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
+    if (writer->is_whole)
+        return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
+                               destination);
+    tt_put(TT_FLOAT, destination.place, 0, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
+           destination.remaining, writer->distance);
+}
+
+// Writes the fill to pixels [from, to) of the band.
+TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer, ptrdiff_t from,
+                             ptrdiff_t to) {
+    for (ptrdiff_t at = from; at < to; at += TT_LANES) {
+        tt_destination destination = tt_destination_of(writer, at, to - at);
+#pragma GCC unroll 4
+        for (int channel = 0; channel < TT_WORD_CHANNELS; channel++, tt_next_plane(writer, &destination))
+            if (channel < sampler->channels)
+                tt_write(writer, channel, tt_splat(sampler->fill[channel] * writer->unit), destination);
+    }
+}
