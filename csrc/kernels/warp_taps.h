@@ -146,10 +146,9 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, co
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
-        tt_gather4(sampler->lower, tt_unknown(offsets), dtype == TT_FLOAT ? NULL : sampler->order[1],
-                   words[1]);
+        tt_gather4(sampler->lower, offsets, dtype == TT_FLOAT ? NULL : sampler->order[1], words[1]);
         for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, tt_unknown(offsets),
+            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, offsets,
                        sampler->order[1], words[2 + i]);
     }
 }

@@ -266,14 +266,11 @@ TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES],
                           tt_u32 words[4]) {
     tt_f32 rows[4];
     for (int i = 0; i < 4; i++) {
-        __m512i blocks =
-            tt_loaded(_mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i]))));
-        blocks =
-            tt_loaded(_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1));
-        blocks =
-            tt_loaded(_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2));
-        rows[i] = (tt_f32)tt_loaded(
-            _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3));
+        __m512i blocks = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(table + offsets[i])));
+        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 4])), 1);
+        blocks = _mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 8])), 2);
+        rows[i] =
+            (tt_f32)_mm512_inserti32x4(blocks, _mm_loadu_si128((const void *)(table + offsets[i + 12])), 3);
     }
     tt_sort_blocks(rows, order, words);
 }
