@@ -1,14 +1,6 @@
 // The short filter's first pass, which filters rows across as they are read, into a ring.
 #pragma once
 
-// Whether each aligned group of lanes finds all of its taps within `size` elements a lane.
-TT_INLINE bool tt_taps_fit(const tt_taps *taps, int pixel_step, int lanes, int size) {
-    bool fit = true;
-    for (int x = 0; x < taps->length; x += lanes)
-        fit &= (abs(taps->first[x + lanes - 1] - taps->first[x]) + taps->count) * pixel_step <= size * lanes;
-    return fit;
-}
-
 static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) {
     const tt_taps *taps = &filter->columns;
     int step = view->pixel_step;
@@ -18,8 +10,8 @@ static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) 
     filter->lane_step = is_shrinking ? TT_MAX_PIXEL_STEP : step;
     filter->shares_windows =
         tt_is_narrow(view->dtype, filter->lane_step)
-            ? tt_taps_fit(taps, step, TT_LANES, 1)
-            : tt_taps_fit(taps, step, view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES, 4);
+            ? tt_taps_fit(taps, taps->count, step, TT_LANES, 1)
+            : tt_taps_fit(taps, taps->count, step, view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES, 4);
     tt_column_picker *pickers = filter->pickers;
     for (int x = 0; x < taps->length; x += TT_LANES)
         *pickers++ =
@@ -113,7 +105,7 @@ TT_INLINE void tt_fetch_rows(const tt_view *view, bool is_first, tt_ring_rows *r
     rows->ahead = later * view->row_stride;
     if (size * view->height <= TT_PREFETCH_BYTES)
         return;
-    for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++) {
+    for (int channel = 0; channel < tt_plane_count(view); channel++) {
         ptrdiff_t plane = channel * view->channel_stride;
         for (int i = 0; is_first && i < later; i++)
             for (ptrdiff_t at = 0; at < size + 63; at += 64)

@@ -232,6 +232,19 @@ TT_INLINE bool tt_is_packed(const tt_view *view) {
            view->channels <= view->pixel_step;
 }
 
+// How many separate runs of memory a row is in.
+TT_INLINE int tt_plane_count(const tt_view *view) {
+    return tt_is_packed(view) ? 1 : view->channels;
+}
+
+// Whether each aligned group of lanes finds its first `count` taps within `size` elements a lane.
+TT_INLINE bool tt_taps_fit(const tt_taps *taps, int count, int pixel_step, int lanes, int size) {
+    bool fit = true;
+    for (int x = 0; x < taps->length; x += lanes)
+        fit &= (abs(taps->first[x + lanes - 1] - taps->first[x]) + count) * pixel_step <= size * lanes;
+    return fit;
+}
+
 TT_INLINE float tt_gain(tt_scaling scaling, int channel) {
     return scaling.gain ? scaling.gain[channel] : 1.0f;
 }

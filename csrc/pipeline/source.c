@@ -89,7 +89,7 @@ void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
 
 tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom) {
     ptrdiff_t itemsize = tt_itemsize(view.dtype);
-    int planes = tt_is_packed(&view) ? 1 : view.channels;
+    int planes = tt_plane_count(&view);
     ptrdiff_t run = ((view.width - 1) * view.pixel_step + view.channels / planes) * itemsize;
     ptrdiff_t reach = TT_MAX((planes - 1) * view.channel_stride, 0) +
                       TT_MAX(top * view.row_stride, (bottom - 1) * view.row_stride) + run;

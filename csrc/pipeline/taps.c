@@ -1,7 +1,5 @@
 #include "pipeline/taps.h"
 
-#include <stdlib.h>
-
 // A ring has more rows than the taps need, four or up to this size, since they share the reading of the plan.
 #define TT_RING_FLOATS 3072
 
@@ -74,8 +72,7 @@ static tt_taps plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter,
 static bool fits_windows(const tt_taps *taps, int pixel_step) {
     bool fits = true;
     for (int lanes = 4; lanes <= TT_MAX_LANES; lanes *= 2)
-        for (int x = 0; x < taps->stride; x += lanes)
-            fits &= (abs(taps->first[x + lanes - 1] - taps->first[x]) + 1) * pixel_step <= 4 * lanes;
+        fits &= tt_taps_fit(taps, 1, pixel_step, lanes, 4);
     return fits;
 }
 

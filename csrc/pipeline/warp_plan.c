@@ -108,7 +108,7 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
 static void fetch_source(const tt_view *view, const int32_t *spans) {
     ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(view->dtype);
-    for (int channel = 0; channel < (tt_is_packed(view) ? 1 : view->channels); channel++)
+    for (int channel = 0; channel < tt_plane_count(view); channel++)
         for (int y = 0; y < view->height; y++) {
             const volatile uint8_t *row = view->data + channel * view->channel_stride + y * view->row_stride;
             ptrdiff_t last = ((spans ? spans[2 * y + 1] : view->width) - 1) * pixel_size;
