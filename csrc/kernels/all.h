@@ -3,6 +3,8 @@
 
 #include "kernels/vector.h"
 
+#include "kernels/store.h"
+
 #include "kernels/areas.h"
 #include "kernels/colour.h"
 #include "kernels/convert.h"

@@ -28,6 +28,10 @@ static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int sourc
 
 // A row's weights serve this many vectors at once, which saves loading them for each.
 #define TT_FILTER_BLOCK 4
+// Wide images are cut into tiles, each with about this many floats between the passes.
+#define TT_FILTER_TILE 16384
+// How many bytes along its rows the first pass prefetches.
+#define TT_FILTER_LEAD 1024
 
 // Filters `vectors` vectors of the rows that make result rows `top` onwards; that and the dtype are
 // constants.
@@ -65,28 +69,60 @@ TT_INLINE void tt_filter_block(tt_dtype dtype, int vectors, const uint8_t *colum
     }
 }
 
-// Filters elements [start, end) of the rows that make result rows `top` onwards.
-TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *plane, ptrdiff_t row_stride, tt_taps taps,
-                              int top, ptrdiff_t start, ptrdiff_t end, float *transposed) {
-    // The hardware does not follow this many short streams, so ask for the next group's rows.
-    int last = taps.first[top + TT_LANES - 1];
-    int next = taps.first[TT_MIN(top + 2 * TT_LANES, taps.length) - 1];
-    int ahead_from = next > last ? last + taps.count : next;
-    int ahead_to = next > last ? next + taps.count : last;
-    bool skips_rows = abs(next - last) > taps.count * TT_LANES;
-    for (ptrdiff_t i = start, fetched = start, vectors; i < end; i += vectors * TT_LANES) {
-        const uint8_t *column = plane + i * tt_itemsize(dtype);
-        float *target = transposed + (i - start) * TT_LANES;
-        vectors = end - i > (TT_FILTER_BLOCK - 1) * TT_LANES ? TT_FILTER_BLOCK : end - i > TT_LANES ? 2 : 1;
-        for (; !skips_rows && fetched < i + vectors * TT_LANES; fetched += 64 / tt_itemsize(dtype))
-            for (int row = ahead_from; row < ahead_to; row++)
-                __builtin_prefetch(plane + fetched * tt_itemsize(dtype) + row * row_stride, 0, 2);
+// The lowest index that results [start, end) read, and then the highest.
+TT_INLINE int tt_lowest_tap(const tt_taps *taps, int start, int end) {
+    return TT_MIN(taps->first[start], taps->first[end - 1]);
+}
+
+TT_INLINE int tt_highest_tap(const tt_taps *taps, int start, int end) {
+    return TT_MAX(taps->first[start], taps->first[end - 1]) + taps->count - 1;
+}
+
+// Elements [start, end) of a plane's rows.
+typedef struct {
+    const uint8_t *plane;
+    ptrdiff_t row_stride, start, end;
+} tt_columns_of_plane;
+
+typedef struct {
+    int top, bottom;
+} tt_row_range;
+
+// The rows that make the vector of result rows from `top` on. None, if many between them take no part.
+TT_INLINE tt_row_range tt_rows_to_fetch(const tt_taps *taps, int top) {
+    if (top >= taps->length ||
+        abs(taps->first[top + TT_LANES - 1] - taps->first[top]) > taps->count * TT_LANES)
+        return (tt_row_range){0, 0};
+    return (tt_row_range){tt_lowest_tap(taps, top, top + TT_LANES),
+                          tt_highest_tap(taps, top, top + TT_LANES) + 1};
+}
+
+// Filters elements [from, to) of the rows that make result rows `top` onwards.
+TT_INLINE void tt_filter_rows(tt_dtype dtype, tt_columns_of_plane source, tt_taps taps, int top,
+                              ptrdiff_t from, ptrdiff_t to, float *transposed) {
+    const ptrdiff_t itemsize = tt_itemsize(dtype), length = source.end - source.start;
+    const ptrdiff_t lead = TT_MIN(TT_FILTER_LEAD / itemsize, length);
+    const tt_row_range current = tt_rows_to_fetch(&taps, top), next = tt_rows_to_fetch(&taps, top + TT_LANES);
+    for (ptrdiff_t i = from, fetched = from + lead, vectors; i < to; i += vectors * TT_LANES) {
+        const uint8_t *column = source.plane + i * itemsize;
+        float *target = transposed + (i - from) * TT_LANES;
+        vectors = to - i > (TT_FILTER_BLOCK - 1) * TT_LANES ? TT_FILTER_BLOCK : to - i > TT_LANES ? 2 : 1;
+        // The hardware does not follow this many short streams. Past their ends come the next group's rows.
+        for (; fetched < i + lead + vectors * TT_LANES; fetched += 64 / itemsize) {
+            bool is_past = fetched >= source.end;
+            tt_row_range rows = is_past ? next : current;
+            const uint8_t *line =
+                source.plane + (fetched - is_past * length) * itemsize + rows.top * source.row_stride;
+#pragma GCC unroll 4
+            for (int row = rows.top; row < rows.bottom; row++, line += source.row_stride)
+                __builtin_prefetch(line, 0, 2);
+        }
         if (vectors == TT_FILTER_BLOCK)
-            tt_filter_block(dtype, TT_FILTER_BLOCK, column, row_stride, &taps, top, target);
+            tt_filter_block(dtype, TT_FILTER_BLOCK, column, source.row_stride, &taps, top, target);
         else if (vectors == 2)
-            tt_filter_block(dtype, 2, column, row_stride, &taps, top, target);
+            tt_filter_block(dtype, 2, column, source.row_stride, &taps, top, target);
         else
-            tt_filter_block(dtype, 1, column, row_stride, &taps, top, target);
+            tt_filter_block(dtype, 1, column, source.row_stride, &taps, top, target);
     }
 }
 
@@ -105,51 +141,72 @@ TT_INLINE void tt_sum_taps(const uint8_t *base, const ptrdiff_t sources[TT_LANES
     tt_transpose(sums);
 }
 
-// Makes `rows` rows of the channels [channel, channel + count), which `transposed` holds interleaved.
+// Writes the first `rows` vectors below each other. For a whole square, all but `width` are constants.
+TT_INLINE void tt_put_square(tt_dtype dtype, bool streams, int rows, ptrdiff_t remaining, ptrdiff_t width,
+                             const tt_f32 square[TT_LANES], uint8_t *target) {
+    const ptrdiff_t row_size = width * tt_itemsize(dtype);
+#pragma GCC unroll 16
+    for (int i = 0; i < TT_LANES; i++, target = tt_unknown(target + row_size)) {
+        if (i == rows)
+            break;
+        // The next group's results, which these strides hide from the hardware.
+        if (!streams)
+            __builtin_prefetch(target + TT_MAX_LANES * row_size, 0, 2);
+        tt_put(dtype, target, 0, square[i], remaining, streams ? TT_STREAMED : TT_NEAR);
+    }
+}
+
+// Makes an area of the channels [channel, channel + count), which `transposed` holds interleaved.
 TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int first_column, int pixel_step,
-                                 tt_taps taps, tt_band band, int channel, int count, int y, int rows) {
-    ptrdiff_t step = pixel_step * sizeof(tt_f32);
-    for (int x = 0; x < band.width; x += TT_LANES) {
+                                 tt_taps taps, tt_band band, int channel, int count, tt_rectangle area) {
+    const ptrdiff_t step = pixel_step * sizeof(tt_f32);
+    const int rows = area.bottom - area.top;
+    const bool streams = dtype == TT_FLOAT && band.distance == TT_STREAMED;
+    for (int x = area.left; x < area.right; x += TT_LANES) {
         ptrdiff_t sources[TT_LANES];
         for (int i = 0; i < TT_LANES; i++)
             sources[i] = (taps.first[x + i] - first_column) * step;
         for (int k = 0; k < count; k++) {
             tt_f32 sums[TT_LANES];
             tt_sum_taps((const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x, sums);
-            uint8_t *target =
-                (uint8_t *)band.data +
-                ((channel + k) * band.plane_stride + (ptrdiff_t)y * band.width + x) * tt_itemsize(dtype);
-            float gain = tt_gain(band.scaling, channel + k);
-            float bias = tt_bias(band.scaling, channel + k);
-#pragma GCC unroll 16
-            for (int i = 0; i < TT_LANES; i++) {
-                // The next group's results, which these strides hide from the hardware.
-                if (dtype == TT_FLOAT && band.distance != TT_STREAMED)
-                    __builtin_prefetch((float *)target + (ptrdiff_t)(i + TT_MAX_LANES) * band.width, 0, 2);
-                if (i < rows)
-                    tt_put(dtype, target, (ptrdiff_t)i * band.width,
-                           dtype == TT_FLOAT ? tt_scale_by(sums[i], gain, bias) : sums[i], band.width - x,
-                           band.distance == TT_STREAMED ? TT_STREAMED : TT_NEAR);
-            }
+            for (int i = 0; dtype == TT_FLOAT && i < TT_LANES; i++)
+                sums[i] = tt_scale_by(sums[i], tt_gain(band.scaling, channel + k),
+                                      tt_bias(band.scaling, channel + k));
+            uint8_t *target = (uint8_t *)band.data +
+                              ((channel + k) * band.plane_stride + (ptrdiff_t)area.top * band.width + x) *
+                                  tt_itemsize(dtype);
+            if (rows < TT_LANES || band.width - x < TT_LANES)
+                tt_put_square(dtype, streams, rows, band.width - x, band.width, sums, target);
+            else if (streams)
+                tt_put_square(dtype, true, TT_LANES, TT_LANES, band.width, sums, target);
+            else
+                tt_put_square(dtype, false, TT_LANES, TT_LANES, band.width, sums, target);
         }
     }
 }
 
 // The band starts at a multiple of TT_MAX_LANES rows.
 static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
-    const int32_t *columns = filter->columns.first;
-    int first_column = TT_MIN(columns[0], columns[band->width - 1]);
-    int last_column = TT_MAX(columns[0], columns[band->width - 1]) + filter->columns.count - 1;
-    int together = tt_is_packed(view) ? band->channels : 1;
-    ptrdiff_t start = (ptrdiff_t)first_column * view->pixel_step;
-    ptrdiff_t end = (ptrdiff_t)last_column * view->pixel_step + together;
+    const tt_taps *columns = &filter->columns;
+    const ptrdiff_t step = view->pixel_step;
+    const int together = tt_is_packed(view) ? band->channels : 1;
+    tt_columns_of_plane source = {NULL, view->row_stride, tt_lowest_tap(columns, 0, band->width) * step,
+                                  tt_highest_tap(columns, 0, band->width) * step + together};
+    int tiles = (source.end - source.start) * TT_LANES / TT_FILTER_TILE + 1;
+    int tile_width = tt_padded((band->width + tiles - 1) / tiles);
+    int last_tile = (band->width - 1) / tile_width;
+    bool is_flipped = columns->first[0] > columns->first[band->width - 1];
     for (int channel = 0; channel < band->channels; channel += together) {
-        const uint8_t *plane = view->data + channel * view->channel_stride;
-        for (int y = 0; y < band->rows; y += TT_LANES) {
-            TT_FOR_DTYPE(view->dtype, tt_filter_rows, plane, view->row_stride, filter->rows, band->top + y,
-                         start, end, filter->buffer);
-            TT_FOR_DTYPE(band->dtype, tt_filter_columns, filter->buffer, first_column, view->pixel_step,
-                         filter->columns, *band, channel, together, y, band->rows - y);
-        }
+        source.plane = view->data + channel * view->channel_stride;
+        for (int y = 0; y < band->rows; y += TT_LANES)
+            for (int tile = 0; tile <= last_tile; tile++) {
+                int left = (is_flipped ? last_tile - tile : tile) * tile_width;
+                tt_rectangle area = {y, left, band->rows, TT_MIN(left + tile_width, band->width)};
+                int first = tt_lowest_tap(columns, left, area.right);
+                TT_FOR_DTYPE(view->dtype, tt_filter_rows, source, filter->rows, band->top + y, first * step,
+                             tt_highest_tap(columns, left, area.right) * step + together, filter->buffer);
+                TT_FOR_DTYPE(band->dtype, tt_filter_columns, filter->buffer, first, step, *columns, *band,
+                             channel, together, area);
+            }
     }
 }

@@ -8,10 +8,14 @@ static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) 
     for (int x = 1; x < taps->length; x++)
         is_shrinking |= abs(taps->first[x] - taps->first[x - 1]) > 1;
     filter->lane_step = is_shrinking ? TT_MAX_PIXEL_STEP : step;
-    filter->shares_windows =
-        tt_is_narrow(view->dtype, filter->lane_step)
-            ? tt_taps_fit(taps, taps->count, step, TT_LANES, 1)
-            : tt_taps_fit(taps, taps->count, step, view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES, 4);
+    int lanes = view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES;
+    if (tt_is_narrow(view->dtype, filter->lane_step))
+        filter->windows = tt_taps_fit(taps, taps->count, step, TT_LANES, 1) ? TT_ONE_WINDOW : TT_TAP_WINDOWS;
+    else
+        filter->windows = tt_taps_fit(taps, taps->count, step, lanes, 4)   ? TT_ONE_WINDOW
+                          : tt_taps_fit(taps, 1, step, lanes, 4)           ? TT_TAP_WINDOWS
+                          : tt_taps_fit(taps, taps->count, step, lanes, 8) ? TT_ONE_FAR_WINDOW
+                                                                           : TT_FAR_TAP_WINDOWS;
     tt_column_picker *pickers = filter->pickers;
     for (int x = 0; x < taps->length; x += TT_LANES)
         *pickers++ =
@@ -38,14 +42,17 @@ TT_INLINE float *tt_ring_row(const tt_view *view, const tt_filter *filter, int r
 
 // The first three parameters are constants, and so is `count` for the commonest filters. The rows share each
 // vector's plan.
-TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channels, int count, tt_view view,
+TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int channels, int count, tt_view view,
                                 const tt_filter *filter, const tt_ring_rows *rows, int first_channel) {
     tt_taps taps = filter->columns;
     const tt_column_picker *pickers = filter->pickers;
     const int lane_step = filter->lane_step;
     const int row_count = rows->count;
-    const int lines =
-        channels == 1 && tt_is_narrow(dtype, lane_step) ? 1 : (4 * TT_LANES * tt_itemsize(dtype) + 63) / 64;
+    const bool is_shared = windows == TT_ONE_WINDOW || windows == TT_ONE_FAR_WINDOW;
+    const bool is_far = windows == TT_ONE_FAR_WINDOW || windows == TT_FAR_TAP_WINDOWS;
+    const int lines = channels == 1 && tt_is_narrow(dtype, lane_step)
+                          ? 1
+                          : ((is_far ? 8 : 4) * TT_LANES * tt_itemsize(dtype) + 63) / 64;
     const ptrdiff_t later = rows->ahead;
     const ptrdiff_t result_step = rows->result_step, plane_size = rows->plane_size;
     const uint8_t *results = rows->results + first_channel * plane_size;
@@ -66,9 +73,12 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channel
             tt_f32 sums[TT_MAX_PIXEL_STEP] = {0};
             for (int t = 0; t < count; t++) {
                 tt_f32 values[TT_MAX_PIXEL_STEP];
-                int shift = t * view.pixel_step;
-                tt_pick(dtype, channels, source + (shares_windows ? 0 : shift * tt_itemsize(dtype)), &picker,
-                        lane_step, shares_windows ? shift : 0, values);
+                int shift = is_shared ? t * view.pixel_step : 0;
+                const uint8_t *window = source + (t * view.pixel_step - shift) * tt_itemsize(dtype);
+                for (int i = 0; is_far && i < channels; i++)
+                    values[i] = tt_to_f32(tt_pick_far_u8(window, &picker.whole, shift, i));
+                if (!is_far)
+                    tt_pick(dtype, channels, window, &picker, lane_step, shift, values);
                 for (int i = 0; i < channels; i++)
                     sums[i] = t ? tt_fma(values[i], weights[t], sums[i]) : values[i] * weights[t];
             }
@@ -85,12 +95,12 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, bool shares_windows, int channel
      : (count) == 5 ? call(5)                                                                                \
                     : call(count))
 
-TT_INLINE void tt_filter_channels(tt_dtype dtype, bool shares_windows, const tt_view *view,
+TT_INLINE void tt_filter_channels(tt_dtype dtype, tt_windows windows, const tt_view *view,
                                   const tt_filter *filter, const tt_ring_rows *rows) {
     for (int channel = 0, step; channel < view->channels; channel += step) {
-#define TT_FOUR(count) tt_filter_across(dtype, shares_windows, 4, count, *view, filter, rows, channel)
-#define TT_THREE(count) tt_filter_across(dtype, shares_windows, 3, count, *view, filter, rows, channel)
-#define TT_ONE(count) tt_filter_across(dtype, shares_windows, 1, count, *view, filter, rows, channel)
+#define TT_FOUR(count) tt_filter_across(dtype, windows, 4, count, *view, filter, rows, channel)
+#define TT_THREE(count) tt_filter_across(dtype, windows, 3, count, *view, filter, rows, channel)
+#define TT_ONE(count) tt_filter_across(dtype, windows, 1, count, *view, filter, rows, channel)
         step = tt_is_packed(view) && view->channels >= 3 ? view->channels : 1;
         step == 4   ? TT_FOR_TAP_COUNT(filter->columns.count, TT_FOUR)
         : step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
@@ -152,9 +162,13 @@ __attribute__((noinline)) static int tt_fill_ring(const tt_view *view, const tt_
         return y;
     tt_fetch_rows(view, top == filter->top, &rows);
     tt_aim_at_results(band, top, y, &rows);
-    if (filter->shares_windows)
-        TT_FOR_DTYPE(view->dtype, tt_filter_channels, true, view, filter, &rows);
+    if (filter->windows == TT_ONE_WINDOW)
+        TT_FOR_DTYPE(view->dtype, tt_filter_channels, TT_ONE_WINDOW, view, filter, &rows);
+    else if (filter->windows == TT_TAP_WINDOWS)
+        TT_FOR_DTYPE(view->dtype, tt_filter_channels, TT_TAP_WINDOWS, view, filter, &rows);
+    else if (filter->windows == TT_ONE_FAR_WINDOW)
+        tt_filter_channels(TT_UINT8, TT_ONE_FAR_WINDOW, view, filter, &rows);
     else
-        TT_FOR_DTYPE(view->dtype, tt_filter_channels, false, view, filter, &rows);
+        tt_filter_channels(TT_UINT8, TT_FAR_TAP_WINDOWS, view, filter, &rows);
     return y;
 }

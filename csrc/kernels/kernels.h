@@ -47,6 +47,9 @@ typedef enum {
     TT_STREAMED, // too large for any; it is written in whole, aligned lines that are not read again soon
 } tt_distance;
 
+// In bytes. The ends of a run cannot be streamed, so a short one gains nothing.
+#define TT_SHORTEST_STREAM 1024
+
 // Rows [top, top + rows) of an image. Within a plane they are contiguous.
 typedef struct {
     void *data;
@@ -56,6 +59,19 @@ typedef struct {
     tt_scaling scaling; // applied by the producer
     tt_distance distance;
 } tt_band;
+
+// The most pixels that a streamed band leaves to the next. Each plane has room for them in front of it.
+#define TT_HELD_PIXELS 64
+
+// Where a store puts a band, which is in scratch.
+typedef struct {
+    uint8_t *data;
+    tt_dtype dtype;
+    ptrdiff_t plane_size; // in bytes; 0 to interleave up to TT_MAX_PIXEL_STEP channels
+    // Streaming needs bands in order, and `data` aligned to the power of two in a pixel's size.
+    bool streams, is_last;
+    ptrdiff_t earlier; // how many pixels the bands before this one had
+} tt_outlet;
 
 // Index i of the result is index start + step * i of its source; step is 1 or -1.
 typedef struct {
@@ -106,6 +122,9 @@ typedef struct {
 
 typedef struct {
     tt_table table;
+    // Coordinates count from the top of a block of this many rows, so they round alike however it is cut into
+    // bands.
+    int block_rows;
     // If not null, a band is made as one run: the x and then the y of its pixels, x counted from the middle.
     const float *grid;
     ptrdiff_t grid_size;
@@ -124,10 +143,20 @@ typedef struct {
     ptrdiff_t stride; // the length, padded to whole vectors
 } tt_taps;
 
-// The most taps that the short filter takes.
+// The most taps that the short filter takes, and the most for which far windows pay.
 #define TT_SHORT_TAPS 8
+#define TT_FAR_TAPS 5
 // The most rows in its ring.
 #define TT_RING_ROWS 32
+
+// Whether one window of a row holds all of a vector's taps, which saves unaligned loads, or each tap needs
+// its own. A window has four elements a lane, and a far one eight bytes.
+typedef enum {
+    TT_ONE_WINDOW,
+    TT_TAP_WINDOWS,
+    TT_ONE_FAR_WINDOW,
+    TT_FAR_TAP_WINDOWS,
+} tt_windows;
 
 typedef struct {
     tt_taps rows, columns;
@@ -139,8 +168,8 @@ typedef struct {
     int top;       // the first row of the result to be made; the bands follow on from it
     int ring_mask;
     // plan_short_filter sets these:
-    int lane_step;       // the most elements from one result's taps to the next's, or TT_MAX_PIXEL_STEP
-    bool shares_windows; // whether one window holds all of a vector's taps, which saves unaligned loads
+    int lane_step; // the most elements from one result's taps to the next's, or TT_MAX_PIXEL_STEP
+    tt_windows windows;
 } tt_filter;
 
 typedef struct tt_effect tt_effect;
@@ -194,6 +223,8 @@ typedef struct {
 #define TT_OTHER_KERNELS(X)                                                                                  \
     X(copy_rows,                                                                                             \
       (const uint8_t *, ptrdiff_t stride, const int64_t *rows, int count, ptrdiff_t size, uint8_t *))        \
+    X(stream_rows,                                                                                           \
+      (const uint8_t *, ptrdiff_t stride, const int64_t *rows, int count, ptrdiff_t size, uint8_t *))        \
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
     X(copy_pixels, (const tt_view *, const tt_copy *, const tt_band *))                                      \
@@ -205,8 +236,7 @@ typedef struct {
     X(plan_short_filter, (const tt_view *, tt_filter *))                                                     \
     X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
-    X(interleave, (const tt_band *, float *target, bool streams))                                            \
-    X(pack_pixels, (const tt_band *, uint8_t *target))                                                       \
+    X(store, (const tt_band *, const tt_outlet *))                                                           \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
     X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \
     X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))
@@ -224,6 +254,11 @@ const tt_kernels *tt_supported_kernels(int rank);
 
 TT_INLINE ptrdiff_t tt_padded(ptrdiff_t count) {
     return (count + TT_MAX_LANES - 1) & -(ptrdiff_t)TT_MAX_LANES;
+}
+
+TT_INLINE bool tt_can_store(tt_dtype dtype) {
+    return dtype == TT_FLOAT || dtype == TT_HALF || dtype == TT_BFLOAT16 || dtype == TT_UINT8 ||
+           dtype == TT_UINT16;
 }
 
 // Whether a pixel's channels lie side by side, so that one load serves them all.

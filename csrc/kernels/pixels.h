@@ -46,18 +46,3 @@ static void tt_fill_pixels_kernel(const tt_band *band, const tt_effect *effect) 
             tt_put_pixels(channels, run + at, words, size - at);
     }
 }
-
-TT_INLINE void tt_pack_planes(int channels, tt_band band, uint8_t *target) {
-    for (ptrdiff_t at = 0, size = tt_plane_size(&band); at < size; at += TT_LANES) {
-        tt_u32 words = {0};
-        for (int i = 0; i < channels; i++)
-            words |= (tt_u32)tt_to_i32(tt_clamp(tt_load(tt_plane(&band, i) + at), 0, 255)) << 8 * i;
-        tt_fetch_results(target + at * channels);
-        tt_put_pixels(channels, target + at * channels, words, (size - at) * channels);
-    }
-}
-
-// Stores a band of floats, which is in scratch.
-static void tt_pack_pixels_kernel(const tt_band *band, uint8_t *target) {
-    band->channels == 3 ? tt_pack_planes(3, *band, target) : tt_pack_planes(4, *band, target);
-}

@@ -14,6 +14,11 @@ TT_INLINE void tt_move(size_t piece, const uint8_t *source, uint8_t *target) {
         tt_store_u32(target + at, tt_load_u32(source + at));
 }
 
+TT_INLINE void tt_stream_line(const uint8_t *source, uint8_t *target) {
+    for (size_t at = 0; at < 64; at += sizeof(tt_u32))
+        tt_stream(target + at, tt_load_u32(source + at));
+}
+
 // For rows of at least `piece` bytes and, unless it is 64, fewer than twice that. The last piece overlaps.
 TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t stride, const int64_t *rows,
                             int count, ptrdiff_t size, uint8_t *target) {
@@ -33,6 +38,30 @@ TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t st
             tt_move(piece, row + at, target + at);
         }
         tt_move(piece, row + size - piece, target + size - piece);
+    }
+}
+
+// Rows follow on from each other, so the line where two meet is put together first. They are longer than a
+// line.
+static void tt_stream_rows_kernel(const uint8_t *source, ptrdiff_t stride, const int64_t *rows, int count,
+                                  ptrdiff_t size, uint8_t *target) {
+    uint8_t seam[128];
+    for (int i = 0; i < count; i++, target += size) {
+        const uint8_t *row = source + rows[i] * stride;
+        const uint8_t *next = source + rows[TT_MIN(i + 1, count - 1)] * stride;
+        ptrdiff_t at = -(uintptr_t)target % 64;
+        tt_move(64, row, seam + 64);
+        if (i == 0)
+            memcpy(target, row, at);
+        else if (at)
+            tt_stream_line(seam + at, target + at - 64);
+        for (ptrdiff_t lead = TT_MIN(size, TT_PREFETCH_BYTES); at + 64 <= size; at += 64) {
+            __builtin_prefetch(at + lead < size ? row + at + lead : next + (at + lead - size), 0, 2);
+            tt_stream_line(row + at, target + at);
+        }
+        tt_move(64, row + size - 64, seam);
+        if (i == count - 1)
+            memcpy(target + at, row + at, size - at);
     }
 }
 

@@ -74,7 +74,7 @@ TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 valu
         return tt_put_levels(dtype, result, at, tt_to_i32(values), remaining, distance);
     uint8_t *target = result + at * sizeof(float);
     if (distance == TT_STREAMED)
-        return tt_stream((float *)target, values);
+        return tt_stream(target, tt_bits(values));
     if (distance != TT_NEAR)
         tt_fetch_results(target);
     tt_store_up_to((float *)target, values, remaining);
@@ -83,10 +83,10 @@ TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 valu
 // Writes four vectors of uint8 or uint16 values.
 TT_INLINE void tt_put_four(tt_dtype dtype, uint8_t *target, const tt_i32 levels[4]) {
     if (dtype == TT_UINT8)
-        return tt_store_four_u8(target, levels);
+        return tt_store_u32(target, tt_pack_u8(levels));
     for (int i = 0; i < 2; i++) {
         tt_fetch_results(target + i * sizeof(tt_u32));
-        tt_store_two_u16(target + i * sizeof(tt_u32), levels + 2 * i);
+        tt_store_u32(target + i * sizeof(tt_u32), tt_pack_u16(levels + 2 * i));
     }
 }
 

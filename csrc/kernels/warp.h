@@ -106,7 +106,9 @@ TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *ba
 TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
                             const tt_band *band, int first, int channels) {
     tt_mapping mapping;
-    tt_init_mapping(form.is_plain, &mapping, warp, band);
+    const int rows_above = form.is_flat ? 0 : band->top % plan->block_rows;
+    tt_init_mapping(form.is_plain, &mapping, warp, band,
+                    (tt_block){band->top - rows_above, plan->block_rows, band->width});
     if (form.is_plain && tt_weighs_bytes(form.fetch)) {
         tt_change_units(&mapping.x, TT_WEIGHT_ONE);
         tt_change_units(&mapping.y, TT_Y_ONE);
@@ -158,7 +160,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             if (!form.is_flat)
                 *destination = tt_destination_of(&writer, at, start + to - at);
             tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;
-            tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(row);
+            tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(rows_above + row);
             columns += (float)TT_LANES;
             tt_map(&mapping, tt_is_nearest(form.fetch), at, &x, &y);
             tt_locate(form, &sampler, x, y, location);

@@ -2,7 +2,11 @@
 // finest.
 #pragma once
 
-// One coordinate as a function of a pixel's place in its band, and the range that it is kept in.
+typedef struct {
+    int top, rows, width;
+} tt_block;
+
+// One coordinate as a function of a pixel's place in its block, and the range that it is kept in.
 typedef struct {
     float by_x, by_y, constant;
     float low, high;
@@ -18,24 +22,24 @@ typedef struct {
 } tt_mapping;
 
 // Whether reflection brings pixels in from where floats are too coarse to place them.
-TT_INLINE bool tt_reflects_far(const tt_warp *warp, const tt_band *band) {
+TT_INLINE bool tt_reflects_far(const tt_warp *warp, tt_block block) {
     if (warp->padding != TT_REFLECT || tt_is_projective(warp))
         return false;
     double along = TT_MAX(fabs(warp->matrix[0][0]), fabs(warp->matrix[1][0]));
     double down = TT_MAX(fabs(warp->matrix[0][1]), fabs(warp->matrix[1][1]));
-    return along * band->width / 2 + down * band->rows > 512;
+    return along * block.width / 2 + down * block.rows > 512;
 }
 
-//  A plain warp is affine and does not reflect.
+// A plain warp is affine and does not reflect.
 TT_INLINE tt_coordinate tt_make_coordinate(bool is_plain, const tt_warp *warp, int axis, int length,
-                                           const tt_band *band) {
+                                           tt_block block) {
     const double *row = warp->matrix[axis];
     const double *depth = warp->matrix[2];
     int origin = length / 2;
     double by_x = is_plain ? row[0] : row[0] - origin * depth[0];
     double by_y = is_plain ? row[1] : row[1] - origin * depth[1];
     double constant =
-        row[2] - (is_plain ? origin : origin * depth[2]) + by_x * (band->width / 2) + by_y * band->top;
+        row[2] - (is_plain ? origin : origin * depth[2]) + by_x * (block.width / 2) + by_y * block.top;
     int border = warp->padding == TT_CONSTANT;
     tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0, 0,
                                 0,    0,    0};
@@ -47,7 +51,7 @@ TT_INLINE tt_coordinate tt_make_coordinate(bool is_plain, const tt_warp *warp, i
         if (!tt_is_projective(warp) && fabs(constant) > length)
             coordinate.constant = constant = remainder(constant, 2.0 * (length - 1));
     }
-    if (!is_plain && tt_reflects_far(warp, band)) {
+    if (!is_plain && tt_reflects_far(warp, block)) {
         coordinate.fine_by_x = by_x - (coordinate.by_x = rint(by_x * 256) / 256);
         coordinate.fine_by_y = by_y - (coordinate.by_y = rint(by_y * 256) / 256);
         coordinate.fine_constant = constant - (coordinate.constant = rint(constant * 256) / 256);
@@ -55,13 +59,14 @@ TT_INLINE tt_coordinate tt_make_coordinate(bool is_plain, const tt_warp *warp, i
     return coordinate;
 }
 
-TT_INLINE void tt_init_mapping(bool is_plain, tt_mapping *mapping, const tt_warp *warp, const tt_band *band) {
-    mapping->x = tt_make_coordinate(is_plain, warp, 0, warp->width, band);
-    mapping->y = tt_make_coordinate(is_plain, warp, 1, warp->height, band);
-    mapping->depth = tt_make_coordinate(is_plain, warp, 2, 0, band);
+TT_INLINE void tt_init_mapping(bool is_plain, tt_mapping *mapping, const tt_warp *warp, const tt_band *band,
+                               tt_block block) {
+    mapping->x = tt_make_coordinate(is_plain, warp, 0, warp->width, block);
+    mapping->y = tt_make_coordinate(is_plain, warp, 1, warp->height, block);
+    mapping->depth = tt_make_coordinate(is_plain, warp, 2, 0, block);
     mapping->is_projective = !is_plain && tt_is_projective(warp);
     mapping->reflects = !is_plain && warp->padding == TT_REFLECT;
-    mapping->is_far = !is_plain && tt_reflects_far(warp, band);
+    mapping->is_far = !is_plain && tt_reflects_far(warp, block);
     mapping->shifts_x = mapping->shifts_y = NULL;
     if (!is_plain && warp->displacement) {
         mapping->shifts_x = warp->displacement + (ptrdiff_t)band->top * band->width;

@@ -37,25 +37,29 @@ TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
 }
 
 // Threads that share a row each take a part of it.
-static void copy_part(const tt_source *source, const tt_sample *sample, int64_t row, uint8_t *result) {
+static void copy_part(const tt_source *source, const tt_sample *sample, int64_t row, uint8_t *result,
+                      tt_distance distance) {
     ptrdiff_t start = source->planar.size * sample->part / sample->parts;
     ptrdiff_t end = source->planar.size * (sample->part + 1) / sample->parts;
-    memcpy(result + start, source->data + row * source->stride + start, end - start);
+    (distance == TT_STREAMED ? sample->kernels->stream_rows : sample->kernels->copy_rows)(
+        source->data + start, source->stride, &row, 1, end - start, result + start);
 }
 
 static void copy_rows(const tt_source *source, const tt_layout *layout, const tt_sample *sample,
-                      const int64_t *rows, int count, uint8_t *results) {
+                      const int64_t *rows, int count, uint8_t *results, tt_distance distance) {
     if (sample->parts > 1)
-        return copy_part(source, sample, *rows, results);
+        return copy_part(source, sample, *rows, results, distance);
+    if (distance == TT_STREAMED && layout->rank == 0 && layout->size >= TT_SHORTEST_STREAM)
+        return sample->kernels->stream_rows(source->data, source->stride, rows, count, layout->size, results);
     // The loads of short rows overlap without help.
     bool fetches = source->last_offset > TT_CACHED_BYTES && layout->size > 64;
     if (layout->rank == 0 && !fetches)
         return sample->kernels->copy_rows(source->data, source->stride, rows, count, layout->size, results);
-    int distance = fetches ? prefetch_distance(source) : count;
+    int ahead = fetches ? prefetch_distance(source) : count;
     for (int i = 0; i < count; i++) {
         // The copy itself soon has the hardware fetching, so the start of a row is enough.
-        if (i + distance < count)
-            prefetch(source, rows[i + distance], 128);
+        if (i + ahead < count)
+            prefetch(source, rows[i + ahead], 128);
         tt_layout_pack(layout, source->data + rows[i] * source->stride, results + i * layout->size);
     }
 }
@@ -76,7 +80,7 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
         int rows = TT_MIN(together, entries->count - i);
         ptrdiff_t count = rows * layout->size / tt_itemsize(source->dtype);
         uint8_t *result = results + i * field->result_size;
-        copy_rows(source, layout, sample, entries->rows + i, rows, packed);
+        copy_rows(source, layout, sample, entries->rows + i, rows, packed, TT_NEAR);
         if (!program->step_count) {
             sample->kernels->convert(packed, source->dtype, result, program->dtype, count);
             continue;
@@ -185,12 +189,14 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
     if (field->result_size == 0)
         return;
     if (!program)
-        return copy_rows(source, &source->planar, sample, entries->rows, entries->count, results);
+        return copy_rows(source, &source->planar, sample, entries->rows, entries->count, results,
+                         sample->distance);
 
     const tt_layout *layout = program->channels_last ? &source->interleaved : &source->planar;
     if (program->step_count == 0 && layout->rank >= 0) {
         if (program->dtype == source->dtype && (layout->rank == 0 || !source->is_viewable))
-            return copy_rows(source, layout, sample, entries->rows, entries->count, results);
+            return copy_rows(source, layout, sample, entries->rows, entries->count, results,
+                             sample->distance);
         if (!source->is_viewable)
             return convert_rows(field, layout, sample, entries, results);
     }

@@ -4,16 +4,18 @@
 #include "pipeline/taps.h"
 #include "pipeline/warp_plan.h"
 
-// 16 KiB, which leaves room in the first-level cache for the pixels being read.
-#define TT_BAND_FLOATS 4096
+// 12 KiB, which leaves room in the first-level cache for the pixels being read.
+#define TT_BAND_FLOATS 3072
 
-static int rows_per_band(const tt_image *image) {
+static int rows_per_band(const tt_image *image, bool is_read_back) {
     if (image->producer == TT_WARP)
-        return tt_warp_band_rows(image);
+        return tt_warp_band_rows(image, is_read_back);
     ptrdiff_t row_floats = (ptrdiff_t)image->view.channels * image->width;
     if (row_floats * image->height <= TT_BAND_FLOATS)
         return image->height;
-    return TT_MAX(TT_BAND_FLOATS / row_floats, 1);
+    int rows = TT_MAX(TT_BAND_FLOATS / row_floats, 1);
+    // A filter's rows share work.
+    return image->producer == TT_FILTER && !is_read_back ? TT_MIN(tt_padded(rows), image->height) : rows;
 }
 
 // The first row of a part: the start of the band nearest to its share of the rows.
@@ -45,10 +47,10 @@ TT_INLINE tt_copy plan_copy(tt_sample *sample, bool needs_pickers) {
 }
 
 // A warp's plan depends on the pixels, and a copy's costs next to nothing.
-static void make_plan(tt_sample *sample, int band_rows, int top, int bottom, bool is_repeat) {
+static void make_plan(tt_sample *sample, int top, int bottom, bool is_repeat) {
     tt_producer producer = sample->image.producer;
     if (producer == TT_WARP)
-        tt_plan_warp(sample, band_rows, top, bottom, &sample->plan.warp);
+        tt_plan_warp(sample, top, bottom, &sample->plan.warp);
     else if (producer == TT_FILTER && !is_repeat)
         sample->plan.filter = tt_plan_filter(sample, top);
     else if (producer == TT_COPY)
@@ -103,51 +105,28 @@ static bool keeps_range(const tt_image *image) {
     return fits || image->producer == TT_FILTER;
 }
 
-// Whether the producer can write the result's dtype itself.
-static bool writes_directly(const tt_image *image, tt_dtype dtype) {
-    return dtype == TT_FLOAT ||
-           (dtype == image->view.dtype && !image->scaling.gain && !image->effect_count && keeps_range(image));
+// A producer streams its own results only if they are floats, in rows of whole lines, that no effect reads
+// back.
+static bool producer_streams(const tt_image *image, const tt_target *target) {
+    return target->distance == TT_STREAMED && target->dtype == TT_FLOAT && !image->effect_count &&
+           ((uintptr_t)target->data | image->width * sizeof(float)) % 64 == 0;
 }
 
-static bool is_interleaved(const tt_image *image, const tt_target *target) {
-    return target->channels_last && image->view.channels > 1;
+// Whether the producer writes the result itself, and not a band in scratch.
+static bool writes_directly(const tt_image *image, const tt_target *target) {
+    if (!target->data || tt_is_interleaved(image, target))
+        return false;
+    if (target->dtype != TT_FLOAT)
+        return target->dtype == image->view.dtype && !image->scaling.gain && !image->effect_count &&
+               keeps_range(image);
+    // A warp's arithmetic hides what ordinary stores cost, so a second pass would only add to it.
+    return target->distance != TT_STREAMED || image->producer == TT_WARP || producer_streams(image, target) ||
+           !tt_outlet_streams(image, target);
 }
 
 static bool takes_pixels(const tt_image *image, const tt_target *target) {
     return target->channels_last && target->dtype == TT_UINT8 &&
            (image->view.channels == 3 || image->view.channels == 4);
-}
-
-// A line that is streamed in parts is read by the memory instead, so rows have to be whole lines.
-static bool can_stream(const tt_target *target, ptrdiff_t row_floats) {
-    return target->distance == TT_STREAMED && target->dtype == TT_FLOAT &&
-           ((uintptr_t)target->data | row_floats * sizeof(float)) % 64 == 0;
-}
-
-static void store(tt_sample *sample, const tt_band *band, const tt_target *target) {
-    const tt_kernels *kernels = sample->kernels;
-    ptrdiff_t itemsize = tt_itemsize(target->dtype);
-    ptrdiff_t start = (ptrdiff_t)band->top * band->width;
-    ptrdiff_t count = (ptrdiff_t)band->rows * band->width;
-    if (!is_interleaved(&sample->image, target)) {
-        for (ptrdiff_t channel = 0; channel < band->channels; channel++) {
-            uint8_t *place =
-                (uint8_t *)target->data + (channel * sample->image.height * band->width + start) * itemsize;
-            kernels->convert((float *)band->data + channel * band->plane_stride, TT_FLOAT, place,
-                             target->dtype, count);
-        }
-        return;
-    }
-    void *place = (uint8_t *)target->data + start * band->channels * itemsize;
-    if (target->dtype == TT_FLOAT) {
-        kernels->interleave(band, place, can_stream(target, band->width * band->channels));
-        return;
-    }
-    if (takes_pixels(&sample->image, target))
-        return kernels->pack_pixels(band, place);
-    float *interleaved = tt_reserve(sample, TT_SLOT_INTERLEAVED, count * band->channels * sizeof(float));
-    kernels->interleave(band, interleaved, false);
-    kernels->convert(interleaved, TT_FLOAT, place, target->dtype, count * band->channels);
 }
 
 // Whether stored pixels only have to be moved, or covered with a fill.
@@ -165,7 +144,7 @@ static void move_pixels(tt_sample *sample, const tt_target *target) {
     if (!target->is_repeat)
         sample->plan.copy = plan_copy(sample, true);
     // Bands of bytes hold four times the rows.
-    int band_rows = 4 * rows_per_band(image);
+    int band_rows = 4 * rows_per_band(image, true);
     tt_band band = {.dtype = TT_UINT8, .channels = image->view.channels, .width = image->width};
     band.top = part_start(image->height, band_rows, target->part, target->parts);
     for (int end = part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
@@ -187,38 +166,34 @@ void tt_render(tt_sample *sample, const tt_target *target) {
                     .channels = image->view.channels,
                     .width = image->width,
                     .scaling = image->scaling};
-    bool is_planar = !is_interleaved(image, target);
-    bool is_in_place = target->data && is_planar && writes_directly(image, target->dtype);
-    int band_rows = rows_per_band(image);
-    // A band that is not read back need not fit a cache, and a filter's rows share work.
-    if (image->producer == TT_FILTER && is_in_place && !image->effect_count)
-        band_rows = TT_MIN(tt_padded(band_rows), image->height);
-    make_plan(sample, band_rows, part_start(image->height, band_rows, target->part, target->parts),
-              part_start(image->height, band_rows, target->part + 1, target->parts), target->is_repeat);
+    bool is_in_place = writes_directly(image, target);
+    int band_rows = rows_per_band(image, !is_in_place || image->effect_count);
+    // The general filter's bands are whole vectors of rows, and it is chosen only as it is planned.
+    int unit = image->producer == TT_FILTER ? TT_MAX_LANES : band_rows;
+    int top = part_start(image->height, unit, target->part, target->parts);
+    int end = part_start(image->height, unit, target->part + 1, target->parts);
+    make_plan(sample, top, end, target->is_repeat);
     if (image->producer == TT_FILTER && !sample->plan.filter.pickers)
         band_rows = TT_MIN(tt_padded(band_rows), image->height);
 
+    tt_outlet outlet;
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
         band.dtype = target->dtype;
-        // Effects read the band back.
-        bool streams = !image->effect_count && can_stream(target, band.width);
-        band.distance = streams ? TT_STREAMED : TT_MIN(target->distance, TT_FAR);
+        band.distance = producer_streams(image, target) ? TT_STREAMED : TT_MIN(target->distance, TT_FAR);
     } else {
-        band.plane_stride = (ptrdiff_t)band_rows * band.width;
-        band.data = tt_reserve(sample, TT_SLOT_BAND, band.channels * band.plane_stride * sizeof(float));
+        outlet = tt_open_outlet(sample, target, band_rows, &band);
     }
-    band.top = part_start(image->height, band_rows, target->part, target->parts);
-    int end = part_start(image->height, band_rows, target->part + 1, target->parts);
-    for (; band.top < end; band.top += band.rows) {
-        band.rows = TT_MIN(band_rows, image->height - band.top);
+    for (band.top = top; band.top < end; band.top += band.rows) {
+        band.rows = TT_MIN(band_rows, end - band.top);
         if (is_in_place)
             band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
 
         produce(sample, &band);
         for (int i = 0; i < image->effect_count; i++)
             image->effects[i].apply(&band, &image->effects[i]);
+        outlet.is_last = band.top + band.rows >= end;
         if (!is_in_place && target->data)
-            store(sample, &band, target);
+            tt_store_band(sample, target, &band, &outlet);
     }
 }

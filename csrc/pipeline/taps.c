@@ -68,18 +68,19 @@ static tt_taps plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter,
     return taps;
 }
 
-// Whether the taps of each vector lie within a window of four elements a lane, on every target.
-static bool fits_windows(const tt_taps *taps, int pixel_step) {
+// Whether the taps of each vector lie within a window of `size` elements a lane, on every target.
+static bool fits_windows(const tt_taps *taps, int pixel_step, int size) {
     bool fits = true;
     for (int lanes = 4; lanes <= TT_MAX_LANES; lanes *= 2)
-        fits &= tt_taps_fit(taps, 1, pixel_step, lanes, 4);
+        fits &= tt_taps_fit(taps, 1, pixel_step, lanes, size);
     return fits;
 }
 
 // The two kernels round differently, so the choice depends neither on the target nor on the layout.
 static bool is_short(const tt_view *view, const tt_filter *filter) {
+    bool may_be_far = view->dtype == TT_UINT8 && filter->columns.count <= TT_FAR_TAPS;
     return TT_MAX(filter->rows.count, filter->columns.count) <= TT_SHORT_TAPS &&
-           fits_windows(&filter->columns, tt_widest_filter_step(view));
+           fits_windows(&filter->columns, tt_widest_filter_step(view), may_be_far ? 8 : 4);
 }
 
 tt_filter tt_plan_filter(tt_sample *sample, int top) {

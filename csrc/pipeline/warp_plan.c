@@ -8,9 +8,9 @@
 #define TT_SPARSE 12
 // In narrower images the ends of rows would waste many lanes, so a band is made as one run.
 #define TT_NARROWEST_ROWS 150
-// A warp's bands are larger than others, since each costs it a few dozen nanoseconds to start.
+// A band costs a warp a few dozen nanoseconds to start, so it is a whole block unless it has to fit a cache.
 #define TT_RUN_PIXELS 2800
-#define TT_WARPED_BAND_FLOATS 12288
+#define TT_WARPED_BLOCK_FLOATS 12288
 // A table larger than a second-level cache is prefetched, this many rows of the result ahead.
 #define TT_NEAR_TABLE (1 << 20)
 #define TT_ROWS_AHEAD 8
@@ -34,10 +34,18 @@ static bool wants_table(const tt_image *image) {
            (!is_sparse(image) || !tt_can_warp_in_place(view));
 }
 
-int tt_warp_band_rows(const tt_image *image) {
+static int block_rows(const tt_image *image) {
     int most =
-        image->width < TT_NARROWEST_ROWS ? TT_RUN_PIXELS : TT_WARPED_BAND_FLOATS / image->view.channels;
-    return image->height * image->width <= most ? image->height : TT_MAX(most / image->width, 1);
+        image->width < TT_NARROWEST_ROWS ? TT_RUN_PIXELS : TT_WARPED_BLOCK_FLOATS / image->view.channels;
+    if (image->height * image->width <= most)
+        return image->height;
+    int rows = TT_MAX(most / image->width, 1);
+    return image->width < TT_NARROWEST_ROWS || rows < 4 ? rows : rows & -4;
+}
+
+int tt_warp_band_rows(const tt_image *image, bool is_read_back) {
+    int rows = block_rows(image);
+    return is_read_back && image->width >= TT_NARROWEST_ROWS && rows % 4 == 0 ? rows / 4 : rows;
 }
 
 static void plan_grid(tt_sample *sample, int rows, tt_warp_plan *plan) {
@@ -117,7 +125,8 @@ static void fetch_source(const tt_view *view, const int32_t *spans) {
         }
 }
 
-void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp_plan *plan) {
+void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
+    plan->block_rows = block_rows(&sample->image);
     plan->table.data = NULL;
     plan->grid = NULL;
     plan->spans = NULL;
@@ -126,7 +135,7 @@ void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp
     else if (!is_sparse(&sample->image))
         fetch_source(&sample->image.view, tt_find_source_spans(sample, top, bottom));
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
-        plan_grid(sample, band_rows, plan);
+        plan_grid(sample, plan->block_rows, plan);
     else
         plan->spans = tt_find_result_spans(sample);
     plan_prefetch(sample, plan);

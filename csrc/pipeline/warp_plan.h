@@ -10,9 +10,8 @@
 // Whether a warp can read the view where it is. A bilinear one of uint8 pixels does not need to.
 bool tt_can_warp_in_place(const tt_view *view);
 
-// For an image whose producer is TT_WARP. Its rounding depends on where bands start, so this depends on the
-// image's size alone.
-int tt_warp_band_rows(const tt_image *image);
+// For an image whose producer is TT_WARP. No band crosses the top of a block.
+int tt_warp_band_rows(const tt_image *image, bool is_read_back);
 
 // For rows [top, bottom) of the result.
-void tt_plan_warp(tt_sample *sample, int band_rows, int top, int bottom, tt_warp_plan *plan);
+void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan);

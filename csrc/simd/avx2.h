@@ -120,28 +120,28 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     _mm_storel_epi64((void *)target, _mm_packus_epi16(halves, halves));
 }
 
-TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+TT_INLINE tt_u32 tt_pack_u8(const tt_i32 values[4]) {
     __m256i bytes = _mm256_packus_epi16(_mm256_packus_epi32((__m256i)values[0], (__m256i)values[1]),
                                         _mm256_packus_epi32((__m256i)values[2], (__m256i)values[3]));
-    _mm256_storeu_si256((void *)target,
-                        _mm256_permutevar8x32_epi32(bytes, (__m256i)(tt_i32){0, 4, 1, 5, 2, 6, 3, 7}));
+    return (tt_u32)_mm256_permutevar8x32_epi32(bytes, (__m256i)(tt_i32){0, 4, 1, 5, 2, 6, 3, 7});
 }
 
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm_storeu_si128((void *)target, tt_narrow(values));
 }
 
-TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     __m256i packed = _mm256_packus_epi32((__m256i)values[0], (__m256i)values[1]);
-    _mm256_storeu_si256((void *)target, _mm256_permute4x64_epi64(packed, 0xd8));
+    return (tt_u32)_mm256_permute4x64_epi64(packed, 0xd8);
 }
 
-TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
-    _mm_storeu_si128((void *)target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
+    return (tt_u32)_mm256_set_m128i(_mm256_cvtps_ph(values[1], _MM_FROUND_TO_NEAREST_INT),
+                                    _mm256_cvtps_ph(values[0], _MM_FROUND_TO_NEAREST_INT));
 }
 
-TT_INLINE void tt_stream(float *target, tt_f32 values) {
-    _mm256_stream_ps(target, values);
+TT_INLINE void tt_stream(uint8_t *target, tt_u32 values) {
+    _mm256_stream_si256((void *)target, (__m256i)values);
 }
 
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
@@ -179,6 +179,16 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     tt_f32 high = _mm256_unpackhi_ps(a, b);
     zipped[0] = _mm256_permute2f128_ps(low, high, 0x20);
     zipped[1] = _mm256_permute2f128_ps(low, high, 0x31);
+}
+
+// With three channels, a lane of the result takes each of them in turn, so one permute places a whole plane.
+TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
+    tt_f32 placed[3];
+    for (int i = 0; i < 3; i++)
+        placed[i] = tt_permute(planes[i], (tt_i32){0, 3, 6, 1, 4, 7, 2, 5} + 5 * i);
+    for (int i = 0; i < 3; i++)
+        zipped[i] = _mm256_blend_ps(_mm256_blend_ps(placed[2 * i % 3], placed[(2 * i + 1) % 3], 0x92),
+                                    placed[(2 * i + 2) % 3], 0x24);
 }
 
 // Transposes four vectors within each 128-bit block.
@@ -222,18 +232,34 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
 }
 
-TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+// From 32 bytes of each half's window. `unused` marks the bytes of a lane that are to be zero.
+TT_INLINE tt_i32 tt_pick_from_two(const uint8_t *low, const uint8_t *high, tt_u32 index, uint32_t unused) {
     // A shuffle gives zero where an index has its top bit set, as those outside each 16 bytes come to.
-    tt_u32 index =
-        (tt_u32)_mm256_mullo_epi16((__m256i)((tt_u32)picker->index & 0xff), _mm256_set1_epi32(0x0202)) +
-        (0x0100 + 0x0202 * shift);
     __m256i found[2];
     for (int i = 0; i < 2; i++)
         found[i] = _mm256_shuffle_epi8(
-            _mm256_loadu2_m128i((const void *)(row + 2 * (ptrdiff_t)picker->high_window + 16 * i),
-                                (const void *)(row + 2 * (ptrdiff_t)picker->low_window + 16 * i)),
-            i ? _mm256_add_epi8((__m256i)index, _mm256_set1_epi8(-16)) : (__m256i)(index + 0x80807070));
+            _mm256_loadu2_m128i((const void *)(high + 16 * i), (const void *)(low + 16 * i)),
+            i ? _mm256_add_epi8((__m256i)index, _mm256_set1_epi8(-16))
+              : (__m256i)(index + (0x70707070 + (0x10101010 & unused))));
     return (tt_i32)(found[0] | found[1]);
+}
+
+// Picks whole words, which the channels then share.
+TT_INLINE tt_i32 tt_pick_far_u8(const uint8_t *row, const tt_picker *picker, int shift, int channel) {
+    tt_u32 index = ((tt_u32)picker->index & 0xff) * 0x01010101 + (0x03020100 + 0x01010101u * shift);
+    tt_u32 words = (tt_u32)tt_pick_from_two(row + picker->low_window, row + picker->high_window, index, 0);
+    if (channel == 0 || channel == 3)
+        return (tt_i32)(channel ? words >> 24 : words & 0xff);
+    tt_u32 bytes = (tt_u32){0, 4, 8, 12, 0, 4, 8, 12} + (0x80808000 + channel);
+    return (tt_i32)_mm256_shuffle_epi8((__m256i)words, (__m256i)bytes);
+}
+
+TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
+    tt_u32 index =
+        (tt_u32)_mm256_mullo_epi16((__m256i)((tt_u32)picker->index & 0xff), _mm256_set1_epi32(0x0202)) +
+        (0x0100 + 0x0202 * shift);
+    return tt_pick_from_two(row + 2 * (ptrdiff_t)picker->low_window, row + 2 * (ptrdiff_t)picker->high_window,
+                            index, 0xffff0000);
 }
 
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {

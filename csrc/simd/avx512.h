@@ -114,28 +114,29 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     _mm_storeu_si128((void *)target, _mm512_cvtepi32_epi8((__m512i)values));
 }
 
-TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+TT_INLINE tt_u32 tt_pack_u8(const tt_i32 values[4]) {
     __m512i bytes = _mm512_packus_epi16(_mm512_packus_epi32((__m512i)values[0], (__m512i)values[1]),
                                         _mm512_packus_epi32((__m512i)values[2], (__m512i)values[3]));
     tt_i32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    _mm512_storeu_si512(target, _mm512_permutexvar_epi32((__m512i)order, bytes));
+    return (tt_u32)_mm512_permutexvar_epi32((__m512i)order, bytes);
 }
 
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     _mm256_storeu_si256((void *)target, _mm512_cvtepi32_epi16((__m512i)values));
 }
 
-TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
+TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     __m512i packed = _mm512_packus_epi32((__m512i)values[0], (__m512i)values[1]);
-    _mm512_storeu_si512(target, _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed));
+    return (tt_u32)_mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed);
 }
 
-TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
-    _mm256_storeu_si256((void *)target, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
+    __m512i low = _mm512_castsi256_si512(_mm512_cvtps_ph(values[0], _MM_FROUND_TO_NEAREST_INT));
+    return (tt_u32)_mm512_inserti64x4(low, _mm512_cvtps_ph(values[1], _MM_FROUND_TO_NEAREST_INT), 1);
 }
 
-TT_INLINE void tt_stream(float *target, tt_f32 values) {
-    _mm512_stream_ps(target, values);
+TT_INLINE void tt_stream(uint8_t *target, tt_u32 values) {
+    _mm512_stream_si512((void *)target, (__m512i)values);
 }
 
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
@@ -160,6 +161,16 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     tt_i32 index = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
     zipped[0] = _mm512_permutex2var_ps(a, (__m512i)index, b);
     zipped[1] = _mm512_permutex2var_ps(a, (__m512i)(index + 8), b);
+}
+
+// With three channels, a lane of the result takes each of them in turn, so one permute places a whole plane.
+TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
+    const tt_i32 pixels = {0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5};
+    tt_f32 placed[3];
+    for (int i = 0; i < 3; i++)
+        placed[i] = tt_permute(planes[i], pixels + 5 * i);
+    for (int i = 0; i < 3; i++)
+        zipped[i] = tt_select(0x4924, placed[(i + 2) % 3], tt_select(0x2492, placed[(i + 1) % 3], placed[i]));
 }
 
 // Transposes four vectors within each 128-bit block.
@@ -204,6 +215,13 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     __m512i window = _mm512_loadu_si512(row + picker->window);
     return (tt_i32)_mm512_maskz_permutexvar_epi8(0x1111111111111111, (__m512i)((tt_i32)picker->index + shift),
                                                  window);
+}
+
+TT_INLINE tt_i32 tt_pick_far_u8(const uint8_t *row, const tt_picker *picker, int shift, int channel) {
+    const uint8_t *window = row + picker->window;
+    return (tt_i32)_mm512_maskz_permutex2var_epi8(0x1111111111111111, _mm512_loadu_si512(window),
+                                                  (__m512i)((tt_i32)picker->index + (shift + channel)),
+                                                  _mm512_loadu_si512(window + 64));
 }
 
 TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {

@@ -116,27 +116,27 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     memcpy(target, &bytes, TT_LANES);
 }
 
-TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
+TT_INLINE tt_u32 tt_pack_u8(const tt_i32 values[4]) {
     uint16x8_t low = vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]);
     uint16x8_t high = vuzp1q_u16((uint16x8_t)values[2], (uint16x8_t)values[3]);
-    vst1q_u8(target, vuzp1q_u8((uint8x16_t)low, (uint8x16_t)high));
+    return (tt_u32)vuzp1q_u8((uint8x16_t)low, (uint8x16_t)high);
 }
 
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     vst1_u8(target, (uint8x8_t)vmovn_s32((int32x4_t)values));
 }
 
-TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
-    vst1q_u8(target, (uint8x16_t)vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]));
+TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
+    return (tt_u32)vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]);
 }
 
-TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
-    vst1_u8(target, (uint8x8_t)vcvt_f16_f32(values));
+TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
+    return (tt_u32)vcvt_high_f16_f32(vcvt_f16_f32(values[0]), values[1]);
 }
 
 // Arm cores find runs of whole lines themselves.
-TT_INLINE void tt_stream(float *target, tt_f32 values) {
-    tt_store(target, values);
+TT_INLINE void tt_stream(uint8_t *target, tt_u32 values) {
+    tt_store_u32(target, values);
 }
 
 TT_INLINE tt_f32 tt_load_part(const float *source, int count) {
@@ -172,6 +172,13 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = vzip2q_f32(a, b);
 }
 
+TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
+    const tt_i32 lanes[3] = {{0, 4, 8, 1}, {5, 9, 2, 6}, {10, 3, 7, 11}};
+    uint8x16x3_t table = {{(uint8x16_t)planes[0], (uint8x16_t)planes[1], (uint8x16_t)planes[2]}};
+    for (int i = 0; i < 3; i++)
+        zipped[i] = (tt_f32)vqtbl3q_u8(table, tt_bytes_of_lanes(lanes[i]));
+}
+
 TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
     tt_f32 even[2];
     tt_f32 odd[2];
@@ -193,6 +200,11 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
 
 TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
     return (tt_i32)vqtbl1q_u8(vld1q_u8(row + picker->window), (uint8x16_t)((tt_i32)picker->index + shift));
+}
+
+TT_INLINE tt_i32 tt_pick_far_u8(const uint8_t *row, const tt_picker *picker, int shift, int channel) {
+    return (tt_i32)vqtbl2q_u8(vld1q_u8_x2(row + picker->window),
+                              (uint8x16_t)((tt_i32)picker->index + (shift + channel)));
 }
 
 TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {

@@ -125,28 +125,26 @@ TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
     *target = (uint8_t)values;
 }
 
-// Four vectors, one after the other.
-TT_INLINE void tt_store_four_u8(uint8_t *target, const tt_i32 values[4]) {
-    for (int i = 0; i < 4; i++)
-        tt_store_u8(target + i, values[i]);
+// The same bytes for four vectors, one after the other.
+TT_INLINE tt_u32 tt_pack_u8(const tt_i32 values[4]) {
+    return values[0] | values[1] << 8 | values[2] << 16 | (uint32_t)values[3] << 24;
 }
 
 TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
     memcpy(target, &(uint16_t){(uint16_t)values}, 2);
 }
 
-TT_INLINE void tt_store_two_u16(uint8_t *target, const tt_i32 values[2]) {
-    for (int i = 0; i < 2; i++)
-        tt_store_u16(target + 2 * i, values[i]);
+TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
+    return values[0] | (uint32_t)values[1] << 16;
 }
 
-TT_INLINE void tt_store_half(uint8_t *target, tt_f32 values) {
-    tt_store_u16(target, tt_half_from_float(values));
+TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
+    return tt_pack_u16((tt_i32[]){tt_half_from_float(values[0]), tt_half_from_float(values[1])});
 }
 
 // An aligned store that may go past the caches, without first reading the line that it replaces.
-TT_INLINE void tt_stream(float *target, tt_f32 values) {
-    tt_store(target, values);
+TT_INLINE void tt_stream(uint8_t *target, tt_u32 values) {
+    tt_store_u32(target, values);
 }
 
 // The first `count` lanes, fewer than all; the others load as zero.
@@ -176,6 +174,11 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = b;
 }
 
+// The same for three.
+TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
+    memcpy(zipped, planes, 3 * sizeof(float));
+}
+
 TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
     (void)rows;
 }
@@ -195,7 +198,13 @@ TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shi
     return row[picker->offset + shift];
 }
 
-// The same, with offsets and shift that count 16-bit values. May read twice as far.
+// The same, shifted by a further `channel` below 4, where a group spans less than eight bytes a lane.
+// May read twice as far.
+TT_INLINE tt_i32 tt_pick_far_u8(const uint8_t *row, const tt_picker *picker, int shift, int channel) {
+    return tt_pick_u8(row, picker, shift + channel);
+}
+
+// Like tt_pick_u8, with offsets and shift that count 16-bit values. May read twice as far.
 TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int shift) {
     return tt_load_u16(row + 2 * (picker->offset + shift));
 }

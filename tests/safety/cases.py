@@ -162,6 +162,25 @@ def large_case(seed):
     return _case(f"large {seed}", rng, steps, images, threads=pick(rng, 2, 3, 8))
 
 
+def streamed_cases():
+    """Batches that are written past the caches, in each size of pixel, and rows that are only copied."""
+    kinds = [
+        (3, "float32", False),
+        (3, "float16", True),
+        (4, "uint16", True),
+        (2, "uint8", True),
+        (1, None, False),
+    ]
+    for number, (channels, dtype, is_last) in enumerate(kinds):
+        rng = np.random.default_rng(number)
+        images, spec = _images(rng, (3, channels, 61, 75), np.dtype(np.uint8), "planar")
+        steps = tt.Steps(spec)
+        if dtype:
+            steps = extended(steps, tt.RandomFlip(), Convert(np.dtype(dtype)), *[ChannelsLast()] * is_last)
+        size = (24 << 20) // (images[0].size * steps.inputs.dtype.itemsize)
+        yield _case(f"streamed {number}", rng, steps, images, size=size, threads=2)
+
+
 def row_case(seed):
     """Samples that are not images, empty ones among them, taken by index."""
     rng = np.random.default_rng(seed)
@@ -249,7 +268,9 @@ def quick_cases():
 def long_cases():
     """Tails of unrolled loops and of blocks too."""
     lengths = [*range(34, 67), 127, 128, 129, 255, 256, 257, 511, 513]
-    return itertools.chain(tail_cases(lengths), conversion_cases(lengths), mixed_cases(range(600, 10_000)))
+    return itertools.chain(
+        tail_cases(lengths), conversion_cases(lengths), streamed_cases(), mixed_cases(range(600, 10_000))
+    )
 
 
 def threaded_cases(count):
