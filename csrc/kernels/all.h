@@ -32,4 +32,5 @@
 #define TT_LIST_OTHER(kernel, parameters) TT_LIST_EFFECT(kernel)
 
 const tt_kernels TT_TARGET = {.name = TT_TARGET_NAME,
+                              .steers_stores = TT_STEERS_STORES,
                               TT_EFFECT_KERNELS(TT_LIST_EFFECT) TT_OTHER_KERNELS(TT_LIST_OTHER)};

@@ -32,17 +32,23 @@ TT_INLINE void tt_paint(tt_band band, tt_effect effect, tt_painter *painter) {
 
 #define TT_PAINTER(name)                                                                                     \
     TT_INLINE tt_f32 name(__attribute__((unused)) const float *old,                                          \
-                          __attribute__((unused)) ptrdiff_t remaining, int channel,                          \
+                          __attribute__((unused)) ptrdiff_t remaining, __attribute__((unused)) int channel,  \
                           __attribute__((unused)) ptrdiff_t place, const tt_effect *effect)
 
 TT_PAINTER(tt_paint_fill) {
-    return tt_scale_by(tt_splat(effect->values[channel]), tt_gain(effect->scaling, channel),
-                       tt_bias(effect->scaling, channel));
+    return tt_splat(effect->amount);
 }
 
 // `values` holds one for each channel, to which `scaling` applies.
 static void tt_fill_kernel(const tt_band *band, const tt_effect *effect) {
-    tt_paint(*band, *effect, tt_paint_fill);
+    tt_band plane = *band;
+    tt_effect paint = {.area = effect->area};
+    plane.channels = 1;
+    for (int i = 0; i < band->channels; i++) {
+        plane.data = tt_plane(band, i);
+        paint.amount = fmaf(effect->values[i], tt_gain(effect->scaling, i), tt_bias(effect->scaling, i));
+        tt_paint(plane, paint, tt_paint_fill);
+    }
 }
 
 TT_PAINTER(tt_paint_blend) {

@@ -76,27 +76,41 @@ typedef enum {
     TT_PLANNED,
 } tt_columns;
 
-TT_INLINE void tt_copy_vector(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
-                              const tt_row_copier *copier, const uint8_t *row, float *target, ptrdiff_t x,
-                              ptrdiff_t remaining) {
-    tt_column_picker picker = columns == TT_PLANNED ? copier->plan[(size_t)x / TT_LANES] : copier->straight;
+TT_INLINE void tt_load_pixels(tt_dtype dtype, tt_columns columns, int channels, const tt_row_copier *copier,
+                              const uint8_t *row, ptrdiff_t x, const tt_column_picker *plan,
+                              tt_f32 values[]) {
+    tt_column_picker picker = *plan;
     if (columns != TT_PLANNED)
         row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
-    if (fetches)
-        __builtin_prefetch(row + copier->source_ahead +
-                               (columns == TT_PLANNED ? x * copier->pixel_step * tt_itemsize(dtype) : 0),
-                           0, 2);
-    for (int i = 0; fetches && !copier->streams && i < channels; i++)
-        __builtin_prefetch(target + i * copier->plane_stride + x + copier->target_ahead, 0, 2);
-    tt_f32 values[3];
     if (columns == TT_ADJACENT)
         values[0] = tt_load_as_float(row, dtype);
     else
         tt_pick(dtype, channels, row, &picker, copier->pixel_step, 0, values);
     for (int i = 0; i < channels; i++)
-        tt_put(TT_FLOAT, (uint8_t *)target, i * copier->plane_stride + x,
-               tt_scale_by(values[i], copier->gain[i], copier->bias[i]), remaining,
-               fetches && copier->streams ? TT_STREAMED : TT_NEAR);
+        values[i] = tt_scale_by(values[i], copier->gain[i], copier->bias[i]);
+}
+
+// Up to a line of each plane, which one set of prefetches serves. `vectors` is a constant.
+TT_INLINE void tt_copy_vectors(tt_dtype dtype, tt_columns columns, bool fetches, int channels, int vectors,
+                               const tt_row_copier *copier, const uint8_t *row, float *target, ptrdiff_t x,
+                               ptrdiff_t remaining) {
+    if (fetches)
+        __builtin_prefetch(row + copier->source_ahead +
+                               x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype),
+                           0, 2);
+    for (int i = 0; fetches && !copier->streams && i < channels; i++)
+        tt_fetch_place(target + i * copier->plane_stride + x + copier->target_ahead);
+    tt_f32 values[TT_MAX_LANES / TT_LANES][3];
+    const tt_column_picker *plan =
+        columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
+    plan = vectors > 1 && columns == TT_PLANNED ? tt_unknown(plan) : plan;
+    for (int k = 0; k < vectors; k++)
+        tt_load_pixels(dtype, columns, channels, copier, row, x + k * TT_LANES,
+                       plan + (columns == TT_PLANNED ? k : 0), values[k]);
+    for (int i = 0; i < channels; i++)
+        for (int k = 0; k < vectors; k++)
+            tt_put(TT_FLOAT, (uint8_t *)(target + i * copier->plane_stride + x), k * TT_LANES, values[k][i],
+                   remaining, fetches && copier->streams ? TT_STREAMED : TT_NEAR);
 }
 
 // The first four parameters are constants.
@@ -136,10 +150,14 @@ TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, 
             (__builtin_expect(is_inside, 1) ? row : tt_fold_index(row, source.height, reflect)) *
                 source.row_stride;
         ptrdiff_t x = 0;
-        for (; x + TT_LANES <= copier.count; x += TT_LANES)
-            tt_copy_vector(dtype, columns, fetches, channels, &copier, pixels, target, x, TT_LANES);
+        for (; x + TT_MAX_LANES <= copier.count; x += TT_MAX_LANES)
+            tt_copy_vectors(dtype, columns, fetches, channels, TT_MAX_LANES / TT_LANES, &copier, pixels,
+                            target, x, TT_LANES);
+        for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= copier.count; x += TT_LANES)
+            tt_copy_vectors(dtype, columns, fetches, channels, 1, &copier, pixels, target, x, TT_LANES);
         if (x < copier.count)
-            tt_copy_vector(dtype, columns, fetches, channels, &copier, pixels, target, x, copier.count - x);
+            tt_copy_vectors(dtype, columns, fetches, channels, 1, &copier, pixels, target, x,
+                            copier.count - x);
     }
 }
 

@@ -151,7 +151,7 @@ TT_INLINE void tt_put_square(tt_dtype dtype, bool streams, int rows, ptrdiff_t r
             break;
         // The next group's results, which these strides hide from the hardware.
         if (!streams)
-            __builtin_prefetch(target + TT_MAX_LANES * row_size, 0, 2);
+            tt_fetch_place(target + TT_MAX_LANES * row_size);
         tt_put(dtype, target, 0, square[i], remaining, streams ? TT_STREAMED : TT_NEAR);
     }
 }

@@ -68,7 +68,7 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int channels
             for (int i = 0; i < lines; i++)
                 __builtin_prefetch(source + ahead + 64 * i, 0, 2);
             for (int i = 0; i < channels; i++)
-                __builtin_prefetch(results + i * plane_size, 0, 2);
+                tt_fetch_place(results + i * plane_size);
             results += result_step;
             tt_f32 sums[TT_MAX_PIXEL_STEP] = {0};
             for (int t = 0; t < count; t++) {

@@ -33,7 +33,7 @@ TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t st
         tt_move(piece, row, target);
         // Stores that straddle cache lines cost double.
         for (ptrdiff_t at = 64 - (uintptr_t)target % 64; piece == 64 && at < size - 64; at += 64) {
-            if (size >= TT_FETCHED_ROW)
+            if (TT_STEERS_STORES && size >= TT_FETCHED_ROW)
                 __builtin_prefetch(target + at + 1024);
             tt_move(piece, row + at, target + at);
         }

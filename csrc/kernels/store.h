@@ -62,7 +62,7 @@ TT_INLINE void tt_store_groups(tt_dtype dtype, int channels, const float *source
         for (int i = 0; i < channels; i++)
             narrow[i] = tt_narrow_floats(dtype, values + i * vectors);
         for (int i = 0; i < channels; i++, place += sizeof(tt_u32)) {
-            if (distance == TT_STREAMED) {
+            if (TT_STEERS_STORES && distance == TT_STREAMED) {
                 tt_stream(place, narrow[i]);
                 continue;
             }

@@ -16,11 +16,6 @@ TT_INLINE tt_i32 tt_lane_numbers(void) {
     return (tt_i32)tt_load_u32(numbers);
 }
 
-// NaN becomes `low`.
-TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
-    return tt_min(tt_max(values, tt_splat(low)), tt_splat(high));
-}
-
 TT_INLINE tt_i32 tt_clamp_whole(tt_i32 values, int32_t low, int32_t high) {
     return tt_min_whole(tt_max_whole(values, (tt_i32){0} + low), (tt_i32){0} + high);
 }
@@ -50,8 +45,13 @@ TT_INLINE void tt_store_levels(tt_dtype dtype, uint8_t *target, tt_i32 levels) {
     dtype == TT_UINT8 ? tt_store_u8(target, levels) : tt_store_u16(target, levels);
 }
 
+TT_INLINE void tt_fetch_place(const void *result) {
+    if (TT_STEERS_STORES)
+        __builtin_prefetch(result, 0, 2);
+}
+
 TT_INLINE void tt_fetch_results(const uint8_t *target) {
-    __builtin_prefetch(target + TT_RESULTS_AHEAD * sizeof(float), 0, 2);
+    tt_fetch_place(target + TT_RESULTS_AHEAD * sizeof(float));
 }
 
 // Writes a vector, or what remains of a run, to element `at` of a uint8 or uint16 result. The levels fit.
@@ -73,11 +73,17 @@ TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 valu
     if (dtype != TT_FLOAT)
         return tt_put_levels(dtype, result, at, tt_to_i32(values), remaining, distance);
     uint8_t *target = result + at * sizeof(float);
-    if (distance == TT_STREAMED)
+    if (TT_STEERS_STORES && distance == TT_STREAMED)
         return tt_stream(target, tt_bits(values));
     if (distance != TT_NEAR)
         tt_fetch_results(target);
     tt_store_up_to((float *)target, values, remaining);
+}
+
+// Writes vector `i` of a line's worth of floats, which one prefetch serves.
+TT_INLINE void tt_put_in_line(float *line, int i, tt_f32 values, tt_distance distance) {
+    tt_put(TT_FLOAT, (uint8_t *)line, i * TT_LANES, values, TT_LANES,
+           i && distance == TT_FAR ? TT_NEAR : distance);
 }
 
 // Writes four vectors of uint8 or uint16 values.

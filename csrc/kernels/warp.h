@@ -96,8 +96,8 @@ TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *ba
     writer->data = (uint8_t *)band->data + first * writer->plane_size;
     for (int i = 0; i < TT_WORD_CHANNELS; i++) {
         int channel = first + TT_MIN(i, channels - 1);
-        writer->gain[i] = tt_gain(band->scaling, channel) * (1 / writer->unit);
-        writer->bias[i] = tt_bias(band->scaling, channel);
+        writer->gain[i] = tt_splat(tt_gain(band->scaling, channel) * (1 / writer->unit));
+        writer->bias[i] = tt_splat(tt_bias(band->scaling, channel));
     }
 }
 

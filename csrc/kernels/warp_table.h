@@ -54,7 +54,7 @@ TT_INLINE void tt_fill_plane(bool is_grey, bool is_apart, bool has_spans, tt_vie
             end = table.spans[2 * y - 1] * channels;
         }
         do
-            tt_store_u32(target + 2 * i, tt_load_pairs(upper + i) | tt_load_pairs(lower + i) << 8);
+            tt_store_u32(target + 2 * i, tt_zip_bytes(upper + i, lower + i));
         while ((i += 2 * TT_LANES) < end);
         memcpy(target + 2 * length, &right_border, border_size);
         memcpy(target + table.row_size - border_size, &left_border, border_size);

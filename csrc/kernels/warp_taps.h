@@ -44,7 +44,7 @@ TT_INLINE void tt_locate_bytes(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt
     tt_f32 second = tt_select(tt_equal(beyond, tt_splat(1)), tt_from_bits(upper), none);
     location->first = tt_bits(tt_select(is_inside, tt_from_bits(upper), first));
     location->second = tt_bits(tt_select(is_inside, tt_from_bits(lower), second));
-    tt_i32 inside = tt_dot_pairs(location->first + location->second, (tt_u32){0} + 0x10001);
+    tt_i32 inside = tt_dot_bytes((tt_u32){0} + 0x01010101, location->first, location->second);
     location->third = tt_bits(tt_to_f32(TT_WEIGHT_ONE - inside));
 }
 
@@ -74,8 +74,7 @@ TT_INLINE void tt_locate_nearest(tt_dtype dtype, const tt_sampler *sampler, tt_f
 
 // A word of taps holds upper left, lower left, upper right, lower right.
 TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
-    return tt_to_f32(tt_dot_pairs(taps & 0x00ff00ff, location->first) +
-                     tt_dot_pairs(tt_high_bytes(taps), location->second));
+    return tt_to_f32(tt_dot_bytes(taps, location->first, location->second));
 }
 
 // The value at `place`, from -1 to 2, on a line through fill, first, second and fill; for `is_inside`, see

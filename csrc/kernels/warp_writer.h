@@ -9,7 +9,7 @@ typedef struct {
     bool is_whole; // whether that dtype is written, not floats
     tt_distance distance;
     float unit; // of the values given to it
-    float gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
+    tt_f32 gain[TT_WORD_CHANNELS], bias[TT_WORD_CHANNELS];
 } tt_writer;
 
 typedef struct {
@@ -36,7 +36,7 @@ TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_
     if (writer->is_whole)
         return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
                                destination);
-    tt_put(TT_FLOAT, destination.place, 0, tt_scale_by(values, writer->gain[channel], writer->bias[channel]),
+    tt_put(TT_FLOAT, destination.place, 0, tt_fma(values, writer->gain[channel], writer->bias[channel]),
            destination.remaining, writer->distance);
 }
 

@@ -80,6 +80,6 @@ void tt_divide(tt_batch *batch, int threads, bool is_early) {
     batch->chunk_rows = batch->parts > 1 ? 1 : rows_per_chunk(batch, threads, row_work, is_early);
     batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
     batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
-    batch->distance = distance_of(batch->fields, rows, is_early);
+    batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
     batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
 }

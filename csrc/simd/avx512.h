@@ -3,6 +3,7 @@
 
 #define TT_LANES 16
 #define TT_PICKER_LANES 16
+#define TT_STEERS_STORES true
 
 typedef float tt_f32 __attribute__((vector_size(64)));
 typedef int32_t tt_i32 __attribute__((vector_size(64)));
@@ -32,6 +33,10 @@ TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return _mm512_max_ps(a, b);
 }
 
+TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
+    return tt_min(tt_max(values, tt_splat(low)), tt_splat(high));
+}
+
 TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
     return (tt_i32)_mm512_min_epi32((__m512i)a, (__m512i)b);
 }
@@ -52,8 +57,9 @@ TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
     return _mm512_cvtepi32_ps((__m512i)a);
 }
 
-TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
-    return (tt_i32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
+    return (tt_i32)_mm512_madd_epi16((__m512i)(bytes & 0x00ff00ff), (__m512i)even) +
+           (tt_i32)_mm512_madd_epi16(_mm512_srli_epi16((__m512i)bytes, 8), (__m512i)odd);
 }
 
 TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
@@ -89,10 +95,6 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
                                        _mm512_set4_epi32(0x0d0c0d0c, 0x09080908, 0x05040504, 0x01000100));
 }
 
-TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
-    return (tt_u32)_mm512_srli_epi16((__m512i)a, 8);
-}
-
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
     __m512i distances = _mm512_abs_epi16((__m512i)(tt_low_twice((tt_u32)place) - 0x40000000));
     return (tt_u32)_mm512_subs_epu16(_mm512_set1_epi16(0x4000), distances);
@@ -106,8 +108,9 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return (tt_i32)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
 }
 
-TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
-    return (tt_u32)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)source));
+TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
+    return (tt_u32)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)even)) |
+           (tt_u32)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)odd)) << 8;
 }
 
 TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {

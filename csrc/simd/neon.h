@@ -3,6 +3,8 @@
 
 #define TT_LANES 4
 #define TT_PICKER_LANES 4
+// Arm cores notice runs of whole lines and write them without reading them, which a prefetch would undo.
+#define TT_STEERS_STORES false
 
 typedef float32x4_t tt_f32;
 typedef int32_t tt_i32 __attribute__((vector_size(16)));
@@ -32,6 +34,10 @@ TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return vbslq_f32(vcgtq_f32(a, b), a, b);
 }
 
+TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
+    return vminq_f32(vmaxnmq_f32(values, tt_splat(low)), tt_splat(high));
+}
+
 TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
     return (tt_i32)vminq_s32((int32x4_t)a, (int32x4_t)b);
 }
@@ -52,9 +58,13 @@ TT_INLINE tt_f32 tt_to_f32(tt_i32 a) {
     return vcvtq_f32_s32((int32x4_t)a);
 }
 
-TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
-    int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
-    return (tt_i32)vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b));
+TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
+    uint16x8_t evens = (uint16x8_t)vtrn1q_u8((uint8x16_t)bytes, vdupq_n_u8(0));
+    uint16x8_t odds = (uint16x8_t)vtrn2q_u8((uint8x16_t)bytes, vdupq_n_u8(0));
+    uint32x4_t low = vmull_u16(vget_low_u16(evens), vget_low_u16((uint16x8_t)even));
+    uint32x4_t high = vmull_high_u16(evens, (uint16x8_t)even);
+    return (tt_i32)vpaddq_u32(vmlal_u16(low, vget_low_u16(odds), vget_low_u16((uint16x8_t)odd)),
+                              vmlal_high_u16(high, odds, (uint16x8_t)odd));
 }
 
 TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
@@ -89,26 +99,25 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (tt_u32)vtrn1q_u16((uint16x8_t)a, (uint16x8_t)a);
 }
 
-TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
-    return (tt_u32)vshrq_n_u16((uint16x8_t)a, 8);
-}
-
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
     int16x8_t distances = vabsq_s16((int16x8_t)(tt_low_twice((tt_u32)place) - 0x40000000));
     return (tt_u32)vqsubq_u16(vdupq_n_u16(0x4000), (uint16x8_t)distances);
 }
 
+TT_INLINE uint8x16_t tt_load_half(const uint8_t *source) {
+    return vcombine_u8(vld1_u8(source), vdup_n_u8(0));
+}
+
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
-    uint8x16_t bytes = (uint8x16_t)vdupq_n_u32(tt_load_word(source));
-    return (tt_i32)vqtbl1q_u8(bytes, (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));
+    return (tt_i32)vqtbl1q_u8(tt_load_half(source), (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));
 }
 
 TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return (tt_i32)vmovl_u16((uint16x4_t)vld1_u8(source));
 }
 
-TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
-    return (tt_u32)vmovl_u8(vld1_u8(source));
+TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
+    return (tt_u32)vzip1q_u8(tt_load_half(even), tt_load_half(odd));
 }
 
 TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
@@ -134,7 +143,6 @@ TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
     return (tt_u32)vcvt_high_f16_f32(vcvt_f16_f32(values[0]), values[1]);
 }
 
-// Arm cores find runs of whole lines themselves.
 TT_INLINE void tt_stream(uint8_t *target, tt_u32 values) {
     tt_store_u32(target, values);
 }
@@ -230,8 +238,10 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
 }
 
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
-    return (tt_u32){tt_load_word(table + size * entries[0]), tt_load_word(table + size * entries[1]),
-                    tt_load_word(table + size * entries[2]), tt_load_word(table + size * entries[3])};
+    tt_u32 words = (tt_u32){0} + tt_load_word(table + size * entries[0]);
+    for (int i = 1; i < TT_LANES; i++)
+        words[i] = tt_load_word(table + size * entries[i]);
+    return words;
 }
 
 // Each 128 bits of `rows` belong to one lane.

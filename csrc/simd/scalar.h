@@ -4,6 +4,8 @@
 
 #define TT_LANES 1
 #define TT_PICKER_LANES 1
+// Whether large results gain from prefetches and from streaming stores.
+#define TT_STEERS_STORES true
 
 typedef float tt_f32;
 typedef int32_t tt_i32;
@@ -32,6 +34,12 @@ TT_INLINE tt_f32 tt_min(tt_f32 a, tt_f32 b) {
 
 TT_INLINE tt_f32 tt_max(tt_f32 a, tt_f32 b) {
     return a > b ? a : b;
+}
+
+// NaN becomes `low`, though a signalling one may stay NaN and then convert to zero. Where minus zero meets
+// `high`, the sign is arbitrary.
+TT_INLINE tt_f32 tt_clamp(tt_f32 values, float low, float high) {
+    return tt_min(tt_max(values, tt_splat(low)), tt_splat(high));
 }
 
 TT_INLINE tt_i32 tt_min_whole(tt_i32 a, tt_i32 b) {
@@ -80,9 +88,11 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
     return mask ? yes : no;
 }
 
-// A lane is a pair of 16-bit values below 2^15. Gives their dot product.
-TT_INLINE tt_i32 tt_dot_pairs(tt_u32 a, tt_u32 b) {
-    return (tt_i32)((a & 0xffff) * (b & 0xffff) + (a >> 16) * (b >> 16));
+// The weighted sum of a lane's four bytes. The weights of the even ones, and those of the odd ones, are a
+// pair of 16-bit values below 2^15.
+TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
+    return (tt_i32)((bytes & 0xff) * (even & 0xffff) + (bytes >> 8 & 0xff) * (odd & 0xffff) +
+                    (bytes >> 16 & 0xff) * (even >> 16) + (bytes >> 24) * (odd >> 16));
 }
 
 // Multiplies such pairs as fractions of 2^15, rounding halves up.
@@ -97,16 +107,12 @@ TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (a & 0xffff) * 0x10001;
 }
 
-// The high byte of each of a pair.
-TT_INLINE tt_u32 tt_high_bytes(tt_u32 a) {
-    return a >> 8 & 0x00ff00ff;
-}
-
 // The pair of linear weights of taps at 0 and 1, for a place from -1 to 2; all in units of 2^-14.
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
     return TT_MAX(0x4000 - abs(place), 0) | TT_MAX(0x4000 - abs(place - 0x4000), 0) << 16;
 }
 
+// May read twice the bytes that it needs.
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
     return *source;
 }
@@ -115,9 +121,9 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return source[0] | source[1] << 8;
 }
 
-// Widens two bytes a lane to a pair of 16-bit values.
-TT_INLINE tt_u32 tt_load_pairs(const uint8_t *source) {
-    return source[0] | (uint32_t)source[1] << 16;
+// Takes bytes from two places in turn.
+TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
+    return even[0] | odd[0] << 8 | even[1] << 16 | (uint32_t)odd[1] << 24;
 }
 
 // The values must fit.
