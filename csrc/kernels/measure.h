@@ -10,13 +10,13 @@ static void tt_measure_sums_kernel(const tt_band *band, const tt_effect *effect)
     for (int channel = 0; channel < band->channels; channel++) {
         const float *plane = tt_plane(band, channel);
         tt_f32 sums[TT_RUNNING_SUMS / TT_LANES] = {0};
-        for (ptrdiff_t start = 0; start < size; start += TT_RUNNING_SUMS) {
-            for (int i = 0; i < TT_RUNNING_SUMS / TT_LANES; i++) {
-                ptrdiff_t at = start + i * TT_LANES;
-                if (at < size)
-                    sums[i] += tt_load_up_to(plane + at, size - at);
-            }
-        }
+        ptrdiff_t at = 0;
+        for (; at + TT_RUNNING_SUMS <= size; at += TT_RUNNING_SUMS)
+            for (int i = 0; i < TT_RUNNING_SUMS / TT_LANES; i++)
+                sums[i] += tt_load(plane + at + i * TT_LANES);
+        for (int i = 0; i < TT_RUNNING_SUMS / TT_LANES; i++, at += TT_LANES)
+            if (at < size)
+                sums[i] += tt_load_up_to(plane + at, size - at);
         float lanes[TT_RUNNING_SUMS];
         memcpy(lanes, sums, sizeof lanes);
         for (int half = TT_RUNNING_SUMS / 2; half > 0; half /= 2)
@@ -35,7 +35,18 @@ static void tt_measure_ranges_kernel(const tt_band *band, const tt_effect *effec
         float *highest = lowest + band->channels;
         tt_f32 low = tt_splat(*lowest);
         tt_f32 high = tt_splat(*highest);
-        for (ptrdiff_t at = 0; at < size; at += TT_LANES) {
+        ptrdiff_t at = 0;
+        // Each block is settled first, so that it waits for no other.
+        for (; at + 4 * TT_LANES <= size; at += 4 * TT_LANES) {
+            tt_f32 block_low = tt_splat(INFINITY), block_high = tt_splat(-INFINITY);
+            for (int i = 0; i < 4; i++) {
+                block_low = tt_min(tt_load(plane + at + i * TT_LANES), block_low);
+                block_high = tt_max(tt_load(plane + at + i * TT_LANES), block_high);
+            }
+            low = tt_min(block_low, low);
+            high = tt_max(block_high, high);
+        }
+        for (; at < size; at += TT_LANES) {
             tt_mask is_inside = tt_less(tt_to_f32(tt_lane_numbers()), tt_splat(size - at));
             tt_f32 values = tt_load_up_to(plane + at, size - at);
             if (size - at < TT_LANES)

@@ -4,7 +4,7 @@
 // From here on, the C library's string instructions are as fast.
 #define TT_LONG_ROW 4096
 // Rows this long are copied faster than the hardware fetches their places.
-#define TT_FETCHED_ROW 512
+#define TT_FETCHED_ROW 1024
 
 // `piece` is a constant.
 TT_INLINE void tt_move(size_t piece, const uint8_t *source, uint8_t *target) {

@@ -8,9 +8,14 @@ static int prefetch_distance(const tt_source *source) {
     return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
 }
 
-TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t most) {
+// A sample's last load reaches up to a window past it, and waits for that memory like any other.
+TT_INLINE ptrdiff_t loaded_size(const tt_source *source) {
+    int elements = source->view.pixel_step > 1 || source->dtype == TT_UINT8 ? 4 * TT_MAX_LANES : TT_MAX_LANES;
+    return source->high - source->low + (source->is_viewable ? elements * tt_itemsize(source->dtype) - 1 : 0);
+}
+
+TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t size) {
     const uint8_t *start = source->data + row * source->stride + source->low;
-    ptrdiff_t size = TT_MIN(source->high - source->low, most);
     for (ptrdiff_t offset = 0; offset < size; offset += 64)
         __builtin_prefetch(start + offset);
     __builtin_prefetch(start + size - 1);
@@ -19,13 +24,13 @@ TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t most) {
 // Keeps `distance` rows on their way, when called before each entry.
 TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entries *entries, int at, int distance) {
     for (int i = at ? at + distance : 1; i <= at + distance && i < entries->known; i++)
-        prefetch(source, entries->rows[i], TT_PREFETCH_BYTES);
+        prefetch(source, entries->rows[i], TT_MIN(loaded_size(source), TT_PREFETCH_BYTES));
 }
 
 // The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
 TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample) {
     sample->upcoming = source->data + row * source->stride + source->low;
-    sample->upcoming_size = source->high - source->low;
+    sample->upcoming_size = loaded_size(source);
 }
 
 TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
@@ -59,7 +64,7 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
     for (int i = 0; i < count; i++) {
         // The copy itself soon has the hardware fetching, so the start of a row is enough.
         if (i + ahead < count)
-            prefetch(source, rows[i + ahead], 128);
+            prefetch(source, rows[i + ahead], TT_MIN(source->high - source->low, 128));
         tt_layout_pack(layout, source->data + rows[i] * source->stride, results + i * layout->size);
     }
 }

@@ -6,6 +6,8 @@ cdef enum:
     MOST_AHEAD = 4
     # A smaller file is soon all in memory, whatever the order.
     LARGE_SOURCE = 256 << 20
+    # Counting faults takes a system call, which costs as much as a small batch.
+    WATCHED_ROWS = 64
 
 
 @cython.final
@@ -24,6 +26,7 @@ cdef class Stream:
     cdef unsigned generation
     cdef bint is_busy
     cdef long disk_faults
+    cdef int64_t unwatched_rows
 
     def __cinit__(self, Pipeline pipeline not None, Order order not None, runs, int threads, allocate):
         self.pipeline, self.order, self.threads, self.allocate = pipeline, order, threads, allocate
@@ -81,9 +84,11 @@ cdef class Stream:
     cdef void watch_disk(self) noexcept:
         """Rows are requested ahead, which costs a system call each, once many have had to wait for a disk."""
         cdef rusage usage
-        getrusage(RUSAGE_SELF, &usage)
-        self.pipeline.reads_disk = 0 <= self.disk_faults < usage.ru_majflt - self.span.size // 16
-        self.disk_faults = usage.ru_majflt
+        if self.disk_faults < 0 or self.unwatched_rows >= WATCHED_ROWS:
+            getrusage(RUSAGE_SELF, &usage)
+            self.pipeline.reads_disk = 0 <= self.disk_faults < usage.ru_majflt - self.unwatched_rows // 16
+            self.disk_faults, self.unwatched_rows = usage.ru_majflt, 0
+        self.unwatched_rows += self.span.size
 
     cdef Job start_next(self):
         if self.pool is None:
