@@ -1,6 +1,7 @@
 #include "pipeline/taps.h"
 
-// A ring has more rows than the taps need, four or up to this size, since they share the reading of the plan.
+// A ring has more rows than the taps need, by two or up to this size, since they share the reading of the
+// plan.
 #define TT_RING_FLOATS 3072
 
 // The padding repeats the last result.
@@ -100,7 +101,7 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
     }
     size_t row_floats = (size_t)view->channels * filter.columns.stride;
     int ring_rows = TT_RING_ROWS;
-    while (ring_rows / 2 >= TT_MAX(filter.rows.count, 4) && ring_rows * row_floats > TT_RING_FLOATS)
+    while (ring_rows / 2 >= filter.rows.count + 2 && ring_rows * row_floats > TT_RING_FLOATS)
         ring_rows /= 2;
     filter.ring_mask = ring_rows - 1;
     size_t floats = ring_rows * row_floats;
