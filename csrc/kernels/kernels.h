@@ -120,6 +120,9 @@ typedef struct {
     const int32_t *spans;         // null, or for each row the start and the end of the pixels that are needed
 } tt_table;
 
+// The largest `upcoming_step`.
+#define TT_MOST_UPCOMING 16
+
 typedef struct {
     tt_table table;
     // Coordinates count from the top of a block of this many rows, so they round alike however it is cut into

@@ -101,6 +101,13 @@ TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *ba
     }
 }
 
+// A vector's share of the next sample, which takes several lines if its pixels are large.
+TT_INLINE void tt_fetch_upcoming(tt_form form, const uint8_t *upcoming) {
+    int size = form.dtype == TT_FLOAT && form.channels != 1 ? TT_MOST_UPCOMING * TT_LANES : 1;
+    for (int at = 0; at < size; at += 64)
+        __builtin_prefetch(upcoming + at, 0, 2);
+}
+
 // Locating keeps the arithmetic units busy and sampling the load units, so one loop does both, with the
 // first far enough ahead that the second never waits for it.
 TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
@@ -140,7 +147,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
         tt_write_fill(&sampler, &writer, start, start + from);
         for (ptrdiff_t skipped = width - (to - from); skipped > 0;
              skipped -= TT_LANES, upcoming += upcoming_step)
-            __builtin_prefetch(upcoming, 0, 2);
+            tt_fetch_upcoming(form, upcoming);
         tt_f32 columns = tt_to_f32(tt_lane_numbers() + (int)(from - width / 2));
         for (ptrdiff_t at = start + from; at < start + to;
              at += TT_LANES, count++, upcoming += upcoming_step) {
@@ -154,7 +161,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                 ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
                                     ? 0
                                     : location->offsets[(unsigned)row * 5 % TT_LANES];
-                __builtin_prefetch(upcoming + tap * tap_scale, 0, 2);
+                tt_fetch_upcoming(form, upcoming + tap * tap_scale);
             }
 
             if (!form.is_flat)

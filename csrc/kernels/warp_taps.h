@@ -99,8 +99,9 @@ TT_INLINE tt_f32 tt_interpolate(tt_dtype dtype, bool is_inside, tt_f32 first, tt
 TT_INLINE bool tt_is_inside(tt_dtype dtype, const tt_location *location) {
     tt_f32 x = tt_from_bits(location->first), y = tt_from_bits(location->second);
     if (dtype != TT_FLOAT)
-        return tt_all(tt_equal(tt_abs(tt_clamp(x, 0, 1) - x) + tt_abs(tt_clamp(y, 0, 1) - y), tt_splat(0)));
-    return tt_all(tt_equal(tt_abs(tt_floor(x)) + tt_abs(tt_floor(y)), tt_splat(0)));
+        return tt_all(tt_equal(tt_from_bits(tt_bits(tt_clamp(x, 0, 1) - x) | tt_bits(tt_clamp(y, 0, 1) - y)),
+                               tt_splat(0)));
+    return tt_all(tt_equal(tt_from_bits(tt_bits(tt_floor(x)) | tt_bits(tt_floor(y))), tt_splat(0)));
 }
 
 // Whether each lane can load 16 bytes without leaving the array. If not, the channels are loaded one by one.
@@ -145,9 +146,10 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, co
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
-        tt_gather4(sampler->lower, offsets, dtype == TT_FLOAT ? NULL : sampler->order[1], words[1]);
+        tt_gather4(sampler->lower, tt_unknown(offsets), dtype == TT_FLOAT ? NULL : sampler->order[1],
+                   words[1]);
         for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, offsets,
+            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, tt_unknown(offsets),
                        sampler->order[1], words[2 + i]);
     }
 }

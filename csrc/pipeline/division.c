@@ -8,7 +8,7 @@
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
 // Results gain nothing from passing through a last-level cache when this much is in use between two of them.
-#define TT_STREAMED_BYTES (48 << 20)
+#define TT_STREAMED_BYTES (40 << 20)
 
 // Steps handle floats, whatever the dtypes at either end.
 static int64_t row_size(const tt_field *field) {
@@ -66,8 +66,7 @@ static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_wo
 static tt_distance distance_of(const tt_field *field, int64_t rows, bool is_early) {
     int64_t size = rows * field->result_size;
     // The last result is still held, and a loader also makes the next one early.
-    if (is_early ? size > TT_STREAMED_BYTES / 3
-                 : 2.0 * size + (double)rows * field->source.planar.size > TT_STREAMED_BYTES)
+    if ((2.0 + is_early) * size + (double)rows * field->source.planar.size > TT_STREAMED_BYTES)
         return TT_STREAMED;
     return size > TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
 }

@@ -102,7 +102,7 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
     int pixels = sample->image.height * sample->image.width;
     int size = TT_MIN(sample->upcoming_size, 1 << 30);
     plan->upcoming = sample->upcoming;
-    plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, 8) : 0;
+    plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, TT_MOST_UPCOMING) : 0;
     plan->follows_taps = table->data && table->plane_size > TT_NEAR_TABLE && tt_is_mild(warp);
     if (plan->follows_taps) {
         int x = warp->width / 2 + lrint(TT_ROWS_AHEAD * warp->matrix[0][1]);
