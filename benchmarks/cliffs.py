@@ -14,6 +14,7 @@ SIDES = [
     side + step for side in (16, 32, 48, 64, 96, 128, 150, 192, 256, 384, 512, 1024) for step in (-1, 0, 1)
 ]
 BATCH_ELEMENTS, SOURCE_BYTES = 1 << 20, 64 << 20
+TURNS = 4
 STEPS: dict[str, Callable[[Any, int], Any]] = {
     "plain": lambda data, side: data,
     "crop": lambda data, side: data.random_crop(side, 4).augment(tt.RandomFlip()),
@@ -28,7 +29,7 @@ def nanoseconds_per_pixel(step: str, side: int, channels: int, pixels: Any, seco
     images = pixels[: len(pixels) // size * size].reshape(-1, side, side, channels)
     batch_size = 2 * -(-BATCH_ELEMENTS // (2 * size))
     data = STEPS[step](tt.Dataset.from_images(images, layout="NHWC"), side).normalize(MEAN, STD)
-    return 1e9 / (batches_per_second(epochs(data, batch_size), seconds) * batch_size * side * side)
+    return 1e9 / (batches_per_second(epochs(data, batch_size), seconds, 1) * batch_size * side * side)
 
 
 def main() -> None:
@@ -38,9 +39,12 @@ def main() -> None:
     pixels, jumps = noise(SOURCE_BYTES), []
     for step in STEPS:
         for channels in 1, 3:
-            times = {
-                side: nanoseconds_per_pixel(step, side, channels, pixels, options.seconds) for side in SIDES
-            }
+            # In turns, so that a disturbance does not take all of one side's passes.
+            turns = [
+                [nanoseconds_per_pixel(step, side, channels, pixels, options.seconds) for side in SIDES]
+                for _ in range(TURNS)
+            ]
+            times = dict(zip(SIDES, map(min, *turns), strict=True))
             name = f"{step}, {channels} channel{'s' * (channels > 1)}"
             print(f"{name}:", *(f"{side}:{time:.2f}" for side, time in times.items()), flush=True)
             jumps += [

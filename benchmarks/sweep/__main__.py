@@ -16,6 +16,7 @@ from benchmarks.timing import THREADS, Epoch, batches_per_second
 
 GROUPS = {"functions": functions.cases, "transforms": transforms.cases, "loaders": loaders.cases}
 GOAL, COPY_GOAL = 2, 0.8
+CLOSE, TURNS = 2.5, 3
 
 
 def rate(epoch: Epoch, seconds: float) -> float:
@@ -34,6 +35,10 @@ class Outcome(NamedTuple):
 def compare(case: Case, seconds: float) -> Outcome:
     ours = rate(case.ours, seconds)
     fastest, peer = max((rate(epoch, seconds), name) for name, epoch in case.peers.items())
+    # A disturbance to either side decides a close case, so both take more turns.
+    for _ in range(TURNS - 1 if ours < CLOSE * fastest else 0):
+        ours = max(ours, rate(case.ours, seconds))
+        fastest = max(fastest, rate(case.peers[peer], seconds))
     details = f"{1e6 / ours:,.1f} us against {1e6 / fastest:,.1f} for {peer}"
     if ours >= GOAL * fastest:
         return Outcome(ours / fastest, 0, True, details)
