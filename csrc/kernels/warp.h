@@ -1,8 +1,10 @@
 // The producer for affine, perspective and elastic warps.
 #pragma once
 
-// How many vectors are located before the first is sampled. A power of two.
-#define TT_WARP_LEAD 8
+// The loop goes a line at a time: TT_MAX_LANES pixels, which share its bookkeeping and prefetches.
+#define TT_LINE_VECTORS (TT_MAX_LANES / TT_LANES)
+// How many lines are located before the first is sampled. A power of two.
+#define TT_WARP_LEAD TT_MAX(8 / TT_LINE_VECTORS, 2)
 
 // What is known of a warp when its loop is compiled.
 typedef struct {
@@ -71,6 +73,26 @@ TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_locat
         tt_sample_channels(form, false, sampler, location, writer, destination);
 }
 
+TT_INLINE void tt_sample_line(tt_form form, const tt_sampler *sampler,
+                              const tt_location line[TT_LINE_VECTORS], const tt_writer *writer,
+                              uint8_t *place) {
+#pragma GCC unroll 4
+    for (int i = 0; i < TT_LINE_VECTORS; i++)
+        tt_sample(form, sampler, line + i, writer,
+                  (tt_destination){place + i * TT_LANES * tt_written_size(writer), TT_LANES, i == 0});
+}
+
+TT_INLINE void tt_sample_part(tt_form form, const tt_sampler *sampler,
+                              const tt_location line[TT_LINE_VECTORS], const tt_writer *writer,
+                              uint8_t *place, ptrdiff_t remaining) {
+    ptrdiff_t vectors = TT_MIN((remaining + TT_LANES - 1) / TT_LANES, TT_LINE_VECTORS);
+#pragma GCC unroll 1
+    for (ptrdiff_t i = 0; i < vectors; i++)
+        tt_sample(
+            form, sampler, line + i, writer,
+            (tt_destination){place + i * TT_LANES * tt_written_size(writer), remaining - i * TT_LANES, true});
+}
+
 // A plain warp's coordinates are in fixed-point units already.
 TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
     if (tt_weighs_bytes(form.fetch) && !form.is_plain) {
@@ -101,9 +123,9 @@ TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *ba
     }
 }
 
-// A vector's share of the next sample, which takes several lines if its pixels are large.
+// A line's share of the next sample, which takes several lines if its pixels are large.
 TT_INLINE void tt_fetch_upcoming(tt_form form, const uint8_t *upcoming) {
-    int size = form.dtype == TT_FLOAT && form.channels != 1 ? TT_MOST_UPCOMING * TT_LANES : 1;
+    int size = form.dtype == TT_FLOAT && form.channels != 1 ? TT_MOST_UPCOMING * TT_MAX_LANES : 1;
     for (int at = 0; at < size; at += 64)
         __builtin_prefetch(upcoming + at, 0, 2);
 }
@@ -133,50 +155,63 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     const ptrdiff_t width = form.is_flat ? tt_plane_size(band) : band->width;
     const int32_t *spans = form.is_flat || !plan->spans ? NULL : plan->spans + 2 * band->top;
     const float *grid_x = plan->grid, *grid_y = form.is_flat ? plan->grid + plan->grid_size : NULL;
-    const ptrdiff_t upcoming_step = plan->upcoming_step * TT_LANES;
+    const ptrdiff_t upcoming_step = plan->upcoming_step * TT_MAX_LANES;
     const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
     const ptrdiff_t tap_scale = plan->follows_taps ? 1 + (form.fetch == TT_GREY_TABLE) : 0;
 
-    tt_location ring[TT_WARP_LEAD];
-    tt_destination destinations[TT_WARP_LEAD];
-    size_t count = 0;
-    for (int row = 0, rows = form.is_flat ? 1 : band->rows; row < rows; row++) {
-        ptrdiff_t start = row * width;
-        ptrdiff_t from = spans ? spans[2 * row] : 0;
-        ptrdiff_t to = spans ? spans[2 * row + 1] : width;
-        tt_write_fill(&sampler, &writer, start, start + from);
-        for (ptrdiff_t skipped = width - (to - from); skipped > 0;
-             skipped -= TT_LANES, upcoming += upcoming_step)
-            tt_fetch_upcoming(form, upcoming);
-        tt_f32 columns = tt_to_f32(tt_lane_numbers() + (int)(from - width / 2));
-        for (ptrdiff_t at = start + from; at < start + to;
-             at += TT_LANES, count++, upcoming += upcoming_step) {
-            tt_location *location = &ring[count % TT_WARP_LEAD];
-            tt_destination *destination = &destinations[count % TT_WARP_LEAD];
-            if (count >= TT_WARP_LEAD) {
-                tt_sample(form, &sampler, location, &writer,
-                          form.is_flat ? tt_destination_of(&writer, at - TT_WARP_LEAD * TT_LANES, TT_LANES)
-                                       : *destination);
-                // A different lane in each row, so that together they cover the table.
-                ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
-                                    ? 0
-                                    : location->offsets[(unsigned)row * 5 % TT_LANES];
-                tt_fetch_upcoming(form, upcoming + tap * tap_scale);
-            }
+    const int rows = form.is_flat ? 1 : band->rows;
+    // Only the last lines, which are sampled after the loop, can be partial. So a row's last line overlaps
+    // the one before it, and rows shorter than a line go a few at a time.
+    const ptrdiff_t last_line = TT_MAX(width - TT_MAX_LANES, 0);
+    const tt_f32 last_columns = tt_to_f32(tt_lane_numbers() + (int)(last_line - width / 2));
+    const int together = form.is_flat || width >= TT_MAX_LANES ? rows : TT_WARP_LEAD;
 
-            if (!form.is_flat)
-                *destination = tt_destination_of(&writer, at, start + to - at);
-            tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at)) : columns;
-            tt_f32 y = form.is_flat ? tt_in_register(tt_load(grid_y + at)) : tt_splat(rows_above + row);
-            columns += (float)TT_LANES;
-            tt_map(&mapping, tt_is_nearest(form.fetch), at, &x, &y);
-            tt_locate(form, &sampler, x, y, location);
+    tt_location ring[TT_WARP_LEAD][TT_LINE_VECTORS];
+    uint8_t *places[TT_WARP_LEAD];
+    for (int row = 0; row < rows;) {
+        size_t count = 0;
+        for (int end = TT_MIN(row + together, rows); row < end; row++) {
+            ptrdiff_t start = row * width;
+            ptrdiff_t from = spans ? spans[2 * row] : 0;
+            ptrdiff_t to = spans ? spans[2 * row + 1] : width;
+            tt_write_fill(&sampler, &writer, start, start + from);
+            for (ptrdiff_t skipped = width - (to - from); skipped > 0;
+                 skipped -= TT_MAX_LANES, upcoming += upcoming_step)
+                tt_fetch_upcoming(form, upcoming);
+            tt_f32 columns = tt_to_f32(tt_lane_numbers() + (int)(from - width / 2));
+            for (ptrdiff_t next = from; next < to; next += TT_MAX_LANES, count++, upcoming += upcoming_step) {
+                const ptrdiff_t at = form.is_flat ? next : start + TT_MIN(next, last_line);
+                columns = tt_min(columns, last_columns);
+                tt_location *line = ring[count % TT_WARP_LEAD];
+                if (count >= TT_WARP_LEAD) {
+                    tt_sample_line(form, &sampler, line, &writer,
+                                   form.is_flat ? tt_place_of(&writer, at - TT_WARP_LEAD * TT_MAX_LANES)
+                                                : places[count % TT_WARP_LEAD]);
+                    // A different lane in each row, so that together they cover the table.
+                    ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
+                                        ? 0
+                                        : line->offsets[(unsigned)row * 5 % TT_LANES];
+                    tt_fetch_upcoming(form, upcoming + tap * tap_scale);
+                }
+                if (!form.is_flat)
+                    places[count % TT_WARP_LEAD] = tt_place_of(&writer, at);
+#pragma GCC unroll 4
+                for (int i = 0; i < TT_MAX_LANES; i += TT_LANES, line++) {
+                    tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at + i))
+                                            : columns + (i ? (float)i : -0.0f);
+                    tt_f32 y =
+                        form.is_flat ? tt_in_register(tt_load(grid_y + at + i)) : tt_splat(rows_above + row);
+                    tt_map(&mapping, tt_is_nearest(form.fetch), at + i, &x, &y);
+                    tt_locate(form, &sampler, x, y, line);
+                }
+                columns += (float)TT_MAX_LANES;
+            }
+            tt_write_fill(&sampler, &writer, start + to, start + width);
         }
-        tt_write_fill(&sampler, &writer, start + to, start + width);
-    }
-    for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {
-        ptrdiff_t at = i * TT_LANES;
-        tt_sample(form, &sampler, &ring[i % TT_WARP_LEAD], &writer,
-                  form.is_flat ? tt_destination_of(&writer, at, width - at) : destinations[i % TT_WARP_LEAD]);
+        for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {
+            ptrdiff_t at = form.is_flat ? i * TT_MAX_LANES : 0;
+            tt_sample_part(form, &sampler, ring[i % TT_WARP_LEAD], &writer,
+                           form.is_flat ? tt_place_of(&writer, at) : places[i % TT_WARP_LEAD], width - at);
+        }
     }
 }

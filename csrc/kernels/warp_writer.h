@@ -15,21 +15,24 @@ typedef struct {
 typedef struct {
     uint8_t *place;
     ptrdiff_t remaining;
+    bool fetches; // once for each line is enough
 } tt_destination;
 
 TT_INLINE void tt_next_plane(const tt_writer *writer, tt_destination *destination) {
     destination->place = tt_unknown(destination->place + writer->plane_size);
 }
 
-TT_INLINE tt_destination tt_destination_of(const tt_writer *writer, ptrdiff_t at, ptrdiff_t remaining) {
-    return (tt_destination){
-        writer->data + at * (writer->is_whole ? tt_itemsize(writer->dtype) : (ptrdiff_t)sizeof(float)),
-        remaining};
+TT_INLINE ptrdiff_t tt_written_size(const tt_writer *writer) {
+    return writer->is_whole ? tt_itemsize(writer->dtype) : (ptrdiff_t)sizeof(float);
+}
+
+TT_INLINE uint8_t *tt_place_of(const tt_writer *writer, ptrdiff_t at) {
+    return writer->data + at * tt_written_size(writer);
 }
 
 TT_INLINE void tt_write_levels(const tt_writer *writer, tt_i32 levels, tt_destination destination) {
     tt_put_levels(writer->dtype, destination.place, 0, levels, destination.remaining,
-                  writer->dtype == TT_UINT8 ? TT_NEAR : TT_FAR);
+                  writer->dtype == TT_UINT8 || !destination.fetches ? TT_NEAR : TT_FAR);
 }
 
 TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
@@ -37,14 +40,17 @@ TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_
         return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
                                destination);
     tt_put(TT_FLOAT, destination.place, 0, tt_fma(values, writer->gain[channel], writer->bias[channel]),
-           destination.remaining, writer->distance);
+           destination.remaining,
+           writer->distance == TT_STREAMED ? TT_STREAMED
+           : destination.fetches           ? TT_FAR
+                                           : TT_NEAR);
 }
 
 // Writes the fill to pixels [from, to) of the band.
 TT_INLINE void tt_write_fill(const tt_sampler *sampler, const tt_writer *writer, ptrdiff_t from,
                              ptrdiff_t to) {
     for (ptrdiff_t at = from; at < to; at += TT_LANES) {
-        tt_destination destination = tt_destination_of(writer, at, to - at);
+        tt_destination destination = {tt_place_of(writer, at), to - at, true};
 #pragma GCC unroll 4
         for (int channel = 0; channel < TT_WORD_CHANNELS; channel++, tt_next_plane(writer, &destination))
             if (channel < sampler->channels)
