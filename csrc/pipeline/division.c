@@ -75,10 +75,18 @@ void tt_divide(tt_batch *batch, int threads, bool is_early) {
     int64_t rows = batch->span.size, row_work = work_per_row(batch);
     double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
     threads = threads > 1 && is_worth_sharing(chunks_of_work, is_early) ? threads : 1;
+    batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
+    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
+    // The divisions below would be a large part of such a batch.
+    if (chunks_of_work < 0.25) {
+        batch->parts = 1;
+        batch->chunk_rows = rows;
+        batch->job.chunk_count = rows > 0;
+        batch->job.worker_count = 0;
+        return;
+    }
     batch->parts = is_early ? 1 : parts_per_row(batch, threads, row_work);
     batch->chunk_rows = batch->parts > 1 ? 1 : rows_per_chunk(batch, threads, row_work, is_early);
     batch->job.chunk_count = (rows + batch->chunk_rows - 1) / batch->chunk_rows * batch->parts;
     batch->job.worker_count = is_early || batch->job.chunk_count > 1 ? threads - 1 : 0;
-    batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
-    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
 }

@@ -35,10 +35,14 @@ void *tt_scratch_grow(tt_scratch *scratch, tt_slot slot, size_t size) {
     memset(data + size, 0, TT_SLACK);
     scratch->slots[slot].data = data;
     scratch->slots[slot].size = size;
+    scratch->largest = TT_MAX(scratch->largest, size);
     return data;
 }
 
 void tt_scratch_trim(tt_scratch *scratch, size_t size) {
+    if (scratch->largest <= size)
+        return;
+    scratch->largest = size;
     for (int slot = 0; slot < TT_SLOT_COUNT; slot++)
         if (scratch->slots[slot].size > size)
             release(scratch, slot);

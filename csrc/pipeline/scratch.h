@@ -29,6 +29,7 @@ typedef struct {
         void *data;
         size_t size;
     } slots[TT_SLOT_COUNT];
+    size_t largest; // no slot is larger
     int grid_width; // what TT_SLOT_GRID was made for
     ptrdiff_t grid_size;
 } tt_scratch;

@@ -96,6 +96,8 @@ cdef class Function:
     cdef readonly str name
     cdef object plan, default_threads
     cdef dict plans
+    cdef int usual_threads  # 0 until first asked for
+    cdef unsigned generation
 
     def __cinit__(self):
         self.plans = {}
@@ -147,9 +149,11 @@ cdef class Function:
         return <cnp.ndarray>array
 
     cdef int thread_count(self, threads) except -1:
-        if threads is None:
-            return self.default_threads()
-        return threads if type(threads) is int and 1 <= threads <= 1024 else self.as_thread_count(threads)
+        if threads is not None:
+            return threads if type(threads) is int and 1 <= threads <= 1024 else self.as_thread_count(threads)
+        if not self.usual_threads or self.generation != tt_queue_generation():
+            self.usual_threads, self.generation = self.default_threads(), tt_queue_generation()
+        return self.usual_threads
 
     cdef Plan plan_for(self, cnp.ndarray source, tuple settings):
         cdef Py_ssize_t i, count = len(settings)
