@@ -32,6 +32,14 @@ TT_INLINE void tt_pick(tt_dtype dtype, int channels, const uint8_t *row, const t
     if (channels == 1 && tt_is_narrow(dtype, step)) {
         tt_f32 values = tt_load_as_float(row + picker->floats.window * tt_itemsize(dtype), dtype);
         picked[0] = tt_permute(values, picker->floats.index + shift);
+    } else if (dtype == TT_FLOAT && channels >= 3 && TT_LANES < TT_MAX_LANES) {
+        // Narrow targets permute across vectors slowly, so they load each pixel and transpose.
+        int32_t offsets[TT_LANES];
+        tt_u32 words[4];
+        tt_store_u32(offsets, (tt_u32)picker->floats.index * (uint32_t)sizeof(float));
+        tt_gather4(row + (picker->floats.window + shift) * sizeof(float), offsets, NULL, words);
+        for (int i = 0; i < channels; i++)
+            picked[i] = tt_from_bits(words[i]);
     } else if (dtype == TT_FLOAT) {
         tt_f32 values[4];
         for (int i = 0; i < 4; i++)

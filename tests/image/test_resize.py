@@ -77,6 +77,28 @@ def test_scales_on_either_side_of_where_taps_share_a_load(channels, dtype):
         assert_same_bytes_everywhere(partial(resized, interleaved(images), size), size)
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_shrinking_bytes_without_antialiasing_at_each_width_of_window(channels):
+    images = white_noise((2, channels, 20, 300))
+    for width in range(60, 300, 11):
+        result = tt.resize(images, (9, width), False).numpy()
+        assert_within(result, reference.resize(images, (9, width), False), 1, width)
+        assert_same_bytes_everywhere(
+            lambda threads, width=width: [tt.resize(interleaved(images), (9, width), False, threads=threads)]
+        )
+        assert_within(tt.resize(interleaved(images), (9, width), False), result, 0, width)
+
+
+@pytest.mark.parametrize("is_flipped", [False, True])
+@pytest.mark.parametrize("width", [3, 100, 611])
+def test_wide_images_have_no_seams(width, is_flipped):
+    images = white_noise((2, 3, 90, 2500), np.float32)
+    data = tt.Dataset.from_images(interleaved(images), layout="NCHW").resize((21, width))
+    loader = data.augment(tt.RandomFlip(p=float(is_flipped))).batches(2)
+    expected = reference.resize(images, (21, width))
+    assert_within(loader[0].inputs, expected[..., ::-1] if is_flipped else expected, FLOAT_TOLERANCE)
+
+
 def test_the_same_size_is_a_copy():
     images = white_noise((2, 3, 7, 7), np.float32)
     result = tt.resize(images, 7).numpy()
