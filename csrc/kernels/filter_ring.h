@@ -9,6 +9,7 @@ static void tt_plan_short_filter_kernel(const tt_view *view, tt_filter *filter) 
         is_shrinking |= abs(taps->first[x] - taps->first[x - 1]) > 1;
     filter->lane_step = is_shrinking ? TT_MAX_PIXEL_STEP : step;
     int lanes = view->dtype == TT_FLOAT ? TT_LANES : TT_PICKER_LANES;
+    // Only bytes come here with taps that need far windows.
     if (tt_is_narrow(view->dtype, filter->lane_step))
         filter->windows = tt_taps_fit(taps, taps->count, step, TT_LANES, 1) ? TT_ONE_WINDOW : TT_TAP_WINDOWS;
     else

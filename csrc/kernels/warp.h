@@ -123,7 +123,7 @@ TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *ba
     }
 }
 
-// A line's share of the next sample, which takes several lines if its pixels are large.
+// A line's share of the next sample, which takes several prefetches if its pixels are large.
 TT_INLINE void tt_fetch_upcoming(tt_form form, const uint8_t *upcoming) {
     int size = form.dtype == TT_FLOAT && form.channels != 1 ? TT_MOST_UPCOMING * TT_MAX_LANES : 1;
     for (int at = 0; at < size; at += 64)
@@ -198,7 +198,8 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
 #pragma GCC unroll 4
                 for (int i = 0; i < TT_MAX_LANES; i += TT_LANES, line++) {
                     tt_f32 x = form.is_flat ? tt_in_register(tt_load(grid_x + at + i))
-                                            : columns + (i ? (float)i : -0.0f);
+                               : i          ? columns + (float)i
+                                            : columns;
                     tt_f32 y =
                         form.is_flat ? tt_in_register(tt_load(grid_y + at + i)) : tt_splat(rows_above + row);
                     tt_map(&mapping, tt_is_nearest(form.fetch), at + i, &x, &y);

@@ -65,8 +65,10 @@ static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_wo
 
 static tt_distance distance_of(const tt_field *field, int64_t rows, bool is_early) {
     int64_t size = rows * field->result_size;
+    // Of a much larger source, a crop may read little.
+    double read = TT_MIN((double)rows * field->source.planar.size, 2.0 * size);
     // The last result is still held, and a loader also makes the next one early.
-    if ((2.0 + is_early) * size + (double)rows * field->source.planar.size > TT_STREAMED_BYTES)
+    if ((2.0 + is_early) * size + read > TT_STREAMED_BYTES)
         return TT_STREAMED;
     return size > TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
 }
