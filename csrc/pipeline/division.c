@@ -43,10 +43,12 @@ static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
 }
 
 // Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
-static bool is_worth_sharing(double chunks_of_work, bool is_early) {
+static bool is_worth_sharing(const tt_batch *batch, double chunks_of_work, bool is_early) {
     if (is_early)
         return chunks_of_work >= 0.25;
-    return chunks_of_work >= 4 || (chunks_of_work >= 1.25 && tt_queue_is_in_demand());
+    // A bare copy is so quick that even a worker that is awake costs too much, if it is on another die.
+    double least = batch->fields[0].program ? 1.25 : 2.5;
+    return chunks_of_work >= 4 || (chunks_of_work >= least && tt_queue_is_in_demand());
 }
 
 static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_work, bool is_early) {
@@ -76,7 +78,7 @@ static tt_distance distance_of(const tt_field *field, int64_t rows, bool is_earl
 void tt_divide(tt_batch *batch, int threads, bool is_early) {
     int64_t rows = batch->span.size, row_work = work_per_row(batch);
     double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
-    threads = threads > 1 && is_worth_sharing(chunks_of_work, is_early) ? threads : 1;
+    threads = threads > 1 && is_worth_sharing(batch, chunks_of_work, is_early) ? threads : 1;
     batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
     batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
     // The divisions below would be a large part of such a batch.
