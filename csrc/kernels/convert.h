@@ -77,7 +77,7 @@ static void tt_convert_kernel(const void *source, tt_dtype from, void *target, t
     if (from == to)
         memcpy(target, source, count * tt_itemsize(to));
     else if (from == TT_FLOAT && tt_can_store(to))
-        tt_store_run(to, 1, source, 0, count, target, TT_FAR);
+        tt_store_run(to, 1, source, 0, count, target, false);
     else {
         for (ptrdiff_t start = 0; start < count; start += block) {
             int size = TT_MIN(block, count - start);

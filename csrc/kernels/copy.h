@@ -108,7 +108,7 @@ TT_INLINE void tt_copy_vectors(tt_dtype dtype, tt_columns columns, bool fetches,
                            0, 2);
     for (int i = 0; fetches && !copier->streams && i < channels; i++)
         tt_fetch_place(target + i * copier->plane_stride + x + copier->target_ahead);
-    tt_f32 values[TT_MAX_LANES / TT_LANES][3];
+    tt_f32 values[TT_LINE_VECTORS][3];
     const tt_column_picker *plan =
         columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
     plan = vectors > 1 && columns == TT_PLANNED ? tt_unknown(plan) : plan;
@@ -159,8 +159,8 @@ TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, 
                 source.row_stride;
         ptrdiff_t x = 0;
         for (; x + TT_MAX_LANES <= copier.count; x += TT_MAX_LANES)
-            tt_copy_vectors(dtype, columns, fetches, channels, TT_MAX_LANES / TT_LANES, &copier, pixels,
-                            target, x, TT_LANES);
+            tt_copy_vectors(dtype, columns, fetches, channels, TT_LINE_VECTORS, &copier, pixels, target, x,
+                            TT_LANES);
         for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= copier.count; x += TT_LANES)
             tt_copy_vectors(dtype, columns, fetches, channels, 1, &copier, pixels, target, x, TT_LANES);
         if (x < copier.count)

@@ -38,12 +38,12 @@ TT_INLINE void tt_filter_down(tt_dtype dtype, int count, const tt_view *view, co
                 tt_put_four(dtype, target + x * tt_itemsize(dtype), levels);
             }
             for (; dtype == TT_FLOAT && x + TT_MAX_LANES <= band.width; x += TT_MAX_LANES) {
-                tt_f32 sums[TT_MAX_LANES / TT_LANES];
-                for (int i = 0; i < TT_MAX_LANES / TT_LANES; i++)
+                tt_f32 sums[TT_LINE_VECTORS];
+                for (int i = 0; i < TT_LINE_VECTORS; i++)
                     sums[i] = tt_sum_rows(count, rows, weights, channel * stride + x + i * TT_LANES);
-                for (int i = 0; i < TT_MAX_LANES / TT_LANES; i++)
-                    tt_put_in_line((float *)target + x, i, tt_scale_by(sums[i], gain, bias),
-                                   band.distance == TT_STREAMED ? TT_STREAMED : TT_FAR);
+                for (int i = 0; i < TT_LINE_VECTORS; i++)
+                    tt_put(TT_FLOAT, target, x + i * TT_LANES, tt_scale_by(sums[i], gain, bias), TT_LANES,
+                           tt_distance_in_line(band.distance == TT_STREAMED, i == 0));
             }
             for (; x < band.width; x += TT_LANES) {
                 tt_f32 sum = tt_sum_rows(count, rows, weights, channel * stride + x);

@@ -50,7 +50,7 @@ TT_INLINE ptrdiff_t tt_group_size(tt_dtype dtype) {
 
 // The first two parameters are constants. There is at least one group, and the last overlaps the one before.
 TT_INLINE void tt_store_groups(tt_dtype dtype, int channels, const float *source, ptrdiff_t plane_stride,
-                               ptrdiff_t count, uint8_t *target, tt_distance distance) {
+                               ptrdiff_t count, uint8_t *target, bool streams) {
     const ptrdiff_t group = tt_group_size(dtype), vectors = group / TT_LANES;
     for (ptrdiff_t next = 0; next < count; next += group) {
         ptrdiff_t at = TT_MIN(next, count - group);
@@ -61,29 +61,23 @@ TT_INLINE void tt_store_groups(tt_dtype dtype, int channels, const float *source
         tt_u32 narrow[4];
         for (int i = 0; i < channels; i++)
             narrow[i] = tt_narrow_floats(dtype, values + i * vectors);
-        for (int i = 0; i < channels; i++, place += sizeof(tt_u32)) {
-            if (TT_STEERS_STORES && distance == TT_STREAMED) {
-                tt_stream(place, narrow[i]);
-                continue;
-            }
-            if (i * sizeof(tt_u32) % 64 == 0)
-                tt_fetch_results(place);
-            tt_store_u32(place, narrow[i]);
-        }
+        for (int i = 0; i < channels; i++)
+            tt_put(TT_FLOAT, place, i * TT_LANES, tt_from_bits(narrow[i]), TT_LANES,
+                   tt_distance_in_line(streams, i % TT_LINE_VECTORS == 0));
     }
 }
 
 __attribute__((noinline)) static void tt_store_run(tt_dtype dtype, int channels, const float *source,
                                                    ptrdiff_t plane_stride, ptrdiff_t count, uint8_t *target,
-                                                   tt_distance distance) {
+                                                   bool streams) {
     if (count < tt_group_size(dtype)) {
         uint8_t whole[4 * sizeof(tt_u32)];
-        tt_store_run(dtype, channels, source, plane_stride, tt_group_size(dtype), whole, TT_NEAR);
+        tt_store_run(dtype, channels, source, plane_stride, tt_group_size(dtype), whole, false);
         memcpy(target, whole, count * channels * tt_itemsize(dtype));
         return;
     }
 #define TT_GROUPS(dtype, channels)                                                                           \
-    tt_store_groups(dtype, channels, source, plane_stride, count, target, distance)
+    tt_store_groups(dtype, channels, source, plane_stride, count, target, streams)
 #define TT_AS(dtype)                                                                                         \
     (channels == 1   ? TT_GROUPS(dtype, 1)                                                                   \
      : channels == 2 ? TT_GROUPS(dtype, 2)                                                                   \
@@ -108,16 +102,16 @@ TT_INLINE void tt_stream_run(const tt_outlet *outlet, int channels, float *sourc
     if (start && outlet->earlier >= period - start)
         start -= period;
     else if (start)
-        tt_store_run(dtype, channels, source, plane_stride, TT_MIN(start, count), target, TT_NEAR);
+        tt_store_run(dtype, channels, source, plane_stride, TT_MIN(start, count), target, false);
     if (start >= count)
         return;
     ptrdiff_t end = start + ((count - start) & -period);
     if (start < end)
         tt_store_run(dtype, channels, source + start, plane_stride, end - start, target + start * pixel_size,
-                     TT_STREAMED);
+                     true);
     if (end < count && outlet->is_last)
         tt_store_run(dtype, channels, source + end, plane_stride, count - end, target + end * pixel_size,
-                     TT_NEAR);
+                     false);
     for (int i = 0; i < channels && !outlet->is_last; i++, source += plane_stride)
         for (ptrdiff_t at = (end - count) & -TT_LANES; at < 0; at += TT_LANES)
             tt_store(source + at, tt_load(source + count + at));
@@ -132,6 +126,6 @@ static void tt_store_kernel(const tt_band *band, const tt_outlet *outlet) {
         if (outlet->streams)
             tt_stream_run(outlet, together, source, band->plane_stride, count, target);
         else
-            tt_store_run(outlet->dtype, together, source, band->plane_stride, count, target, TT_FAR);
+            tt_store_run(outlet->dtype, together, source, band->plane_stride, count, target, false);
     }
 }

@@ -3,6 +3,8 @@
 
 // Busy kernels crowd out the hardware's prefetching, so they ask for their results this many floats ahead.
 #define TT_RESULTS_AHEAD 512
+// Loops go a line at a time: TT_MAX_LANES pixels, which share their bookkeeping and prefetches.
+#define TT_LINE_VECTORS (TT_MAX_LANES / TT_LANES)
 
 // The same pointer, but the compiler cannot tell, and so keeps nothing that it has derived from it. Short of
 // registers, gcc keeps such things in vector ones, where every address waits for the arithmetic.
@@ -80,10 +82,9 @@ TT_INLINE void tt_put(tt_dtype dtype, uint8_t *result, ptrdiff_t at, tt_f32 valu
     tt_store_up_to((float *)target, values, remaining);
 }
 
-// Writes vector `i` of a line's worth of floats, which one prefetch serves.
-TT_INLINE void tt_put_in_line(float *line, int i, tt_f32 values, tt_distance distance) {
-    tt_put(TT_FLOAT, (uint8_t *)line, i * TT_LANES, values, TT_LANES,
-           i && distance == TT_FAR ? TT_NEAR : distance);
+// How to write a vector of a line, whose first prefetches for them all.
+TT_INLINE tt_distance tt_distance_in_line(bool streams, bool is_first) {
+    return streams ? TT_STREAMED : is_first ? TT_FAR : TT_NEAR;
 }
 
 // Writes four vectors of uint8 or uint16 values.

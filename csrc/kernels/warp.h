@@ -1,8 +1,6 @@
 // The producer for affine, perspective and elastic warps.
 #pragma once
 
-// The loop goes a line at a time: TT_MAX_LANES pixels, which share its bookkeeping and prefetches.
-#define TT_LINE_VECTORS (TT_MAX_LANES / TT_LANES)
 // How many lines are located before the first is sampled. A power of two.
 #define TT_WARP_LEAD TT_MAX(8 / TT_LINE_VECTORS, 2)
 

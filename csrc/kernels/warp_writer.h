@@ -40,10 +40,7 @@ TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_
         return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),
                                destination);
     tt_put(TT_FLOAT, destination.place, 0, tt_fma(values, writer->gain[channel], writer->bias[channel]),
-           destination.remaining,
-           writer->distance == TT_STREAMED ? TT_STREAMED
-           : destination.fetches           ? TT_FAR
-                                           : TT_NEAR);
+           destination.remaining, tt_distance_in_line(writer->distance == TT_STREAMED, destination.fetches));
 }
 
 // Writes the fill to pixels [from, to) of the band.

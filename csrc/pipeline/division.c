@@ -4,6 +4,8 @@
 // cost of claiming it, and short enough for threads to finish together.
 #define TT_CHUNK_WORK (128 << 10)
 #define TT_MOST_CHUNK_WORK (8 << 20)
+// A batch of less work than this is not worth a hand-off of any kind.
+#define TT_BRIEF_CHUNKS 0.25
 #define TT_ROW_WORK 64
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
@@ -45,7 +47,7 @@ static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
 // Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
 static bool is_worth_sharing(const tt_batch *batch, double chunks_of_work, bool is_early) {
     if (is_early)
-        return chunks_of_work >= 0.25;
+        return chunks_of_work >= TT_BRIEF_CHUNKS;
     // A bare copy is so quick that even a worker that is awake costs too much, if it is on another die.
     double least = batch->fields[0].program ? 1.25 : 2.5;
     return chunks_of_work >= 4 || (chunks_of_work >= least && tt_queue_is_in_demand());
@@ -80,9 +82,9 @@ void tt_divide(tt_batch *batch, int threads, bool is_early) {
     double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
     threads = threads > 1 && is_worth_sharing(batch, chunks_of_work, is_early) ? threads : 1;
     batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
-    batch->is_brief = chunks_of_work < 0.25 && !batch->reads_disk;
+    batch->is_brief = chunks_of_work < TT_BRIEF_CHUNKS && !batch->reads_disk;
     // The divisions below would be a large part of such a batch.
-    if (chunks_of_work < 0.25) {
+    if (chunks_of_work < TT_BRIEF_CHUNKS) {
         batch->parts = 1;
         batch->chunk_rows = rows;
         batch->job.chunk_count = rows > 0;

@@ -192,8 +192,9 @@ void tt_render(tt_sample *sample, const tt_target *target) {
         produce(sample, &band);
         for (int i = 0; i < image->effect_count; i++)
             image->effects[i].apply(&band, &image->effects[i]);
-        outlet.is_last = band.top + band.rows >= end;
-        if (!is_in_place && target->data)
+        if (!is_in_place && target->data) {
+            outlet.is_last = band.top + band.rows >= end;
             tt_store_band(sample, target, &band, &outlet);
+        }
     }
 }

@@ -104,12 +104,12 @@ TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
     return (tt_u32)vqsubq_u16(vdupq_n_u16(0x4000), (uint16x8_t)distances);
 }
 
-TT_INLINE uint8x16_t tt_load_half(const uint8_t *source) {
+TT_INLINE uint8x16_t tt_load_eight(const uint8_t *source) {
     return vcombine_u8(vld1_u8(source), vdup_n_u8(0));
 }
 
 TT_INLINE tt_i32 tt_load_u8(const uint8_t *source) {
-    return (tt_i32)vqtbl1q_u8(tt_load_half(source), (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));
+    return (tt_i32)vqtbl1q_u8(tt_load_eight(source), (uint8x16_t)((tt_u32){0, 1, 2, 3} | 0x80808000));
 }
 
 TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
@@ -117,7 +117,7 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
 }
 
 TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
-    return (tt_u32)vzip1q_u8(tt_load_half(even), tt_load_half(odd));
+    return (tt_u32)vzip1q_u8(tt_load_eight(even), tt_load_eight(odd));
 }
 
 TT_INLINE void tt_store_u8(uint8_t *target, tt_i32 values) {
