@@ -9,13 +9,16 @@
 #include "kernels/colour.h"
 #include "kernels/convert.h"
 #include "kernels/copy.h"
-#include "kernels/filter.h"
-#include "kernels/filter_ring.h"
+#include "kernels/filter_taps.h"
 #include "kernels/measure.h"
 #include "kernels/pixels.h"
 #include "kernels/random.h"
 #include "kernels/rows.h"
 #include "kernels/sharpen.h"
+
+#include "kernels/filter_ring.h"
+#include "kernels/filter_squares.h"
+#include "kernels/filter_windows.h"
 #include "kernels/short_filter.h"
 
 #include "kernels/warp_coordinates.h"

@@ -89,13 +89,6 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int channels
     }
 }
 
-#define TT_FOR_TAP_COUNT(count, call)                                                                        \
-    ((count) == 2   ? call(2)                                                                                \
-     : (count) == 3 ? call(3)                                                                                \
-     : (count) == 4 ? call(4)                                                                                \
-     : (count) == 5 ? call(5)                                                                                \
-                    : call(count))
-
 TT_INLINE void tt_filter_channels(tt_dtype dtype, tt_windows windows, const tt_view *view,
                                   const tt_filter *filter, const tt_ring_rows *rows) {
     for (int channel = 0, step; channel < view->channels; channel += step) {

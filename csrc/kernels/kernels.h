@@ -151,6 +151,8 @@ typedef struct {
 #define TT_FAR_TAPS 5
 // The most rows in its ring.
 #define TT_RING_ROWS 32
+// The general filter keeps about this many floats between its passes, unless it transposes them.
+#define TT_WINDOWED_FLOATS 8192
 
 // Whether one window of a row holds all of a vector's taps, which saves unaligned loads, or each tap needs
 // its own. A window has four elements a lane, and a far one eight bytes.
@@ -163,7 +165,8 @@ typedef enum {
 
 typedef struct {
     tt_taps rows, columns;
-    // For the general filter, TT_MAX_LANES floats for each element of a view's row, padded likewise.
+    // For the general filter, TT_MAX_LANES floats for each element of a view's row, padded likewise, and at
+    // least twice TT_WINDOWED_FLOATS.
     // For the short one, ring_mask + 1 rows, each with columns.stride floats for each channel.
     float *buffer;
     // The rest is the short filter's.

@@ -78,7 +78,11 @@ static bool fits_windows(const tt_taps *taps, int pixel_step, int size) {
 }
 
 // The two kernels round differently, so the choice depends neither on the target nor on the layout.
-static bool is_short(const tt_view *view, const tt_filter *filter) {
+static bool is_short(const tt_view *view, const tt_filter *filter, int full_height) {
+    // Where picking taps is slow, it is better left until shrinking has made the rows fewer.
+    bool picks_slowly = view->dtype == TT_FLOAT || (view->dtype == TT_UINT16 && view->channels == 1);
+    if (picks_slowly && view->height > 1.05 * full_height)
+        return false;
     bool may_be_far = view->dtype == TT_UINT8 && filter->columns.count <= TT_FAR_TAPS;
     return TT_MAX(filter->rows.count, filter->columns.count) <= TT_SHORT_TAPS &&
            fits_windows(&filter->columns, tt_widest_filter_step(view), may_be_far ? 8 : 4);
@@ -94,8 +98,9 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
                              view->width),
         .top = top,
     };
-    if (!is_short(view, &filter)) {
-        size_t floats = tt_padded(view->width * view->pixel_step) * TT_MAX_LANES;
+    if (!is_short(view, &filter, image->row_filter.length)) {
+        size_t floats =
+            TT_MAX(tt_padded(view->width * view->pixel_step) * TT_MAX_LANES, 2 * TT_WINDOWED_FLOATS);
         filter.buffer = tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float));
         return filter;
     }

@@ -170,10 +170,13 @@ TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
     return _mm256_permutevar8x32_ps(values, (__m256i)index);
 }
 
-TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+TT_INLINE tt_f32 tt_permute2(const tt_f32 values[2], tt_i32 index) {
     tt_mask odd = (tt_mask)((tt_u32)index << 28);
-    tt_f32 low = tt_select(odd, tt_permute(values[1], index), tt_permute(values[0], index));
-    tt_f32 high = tt_select(odd, tt_permute(values[3], index), tt_permute(values[2], index));
+    return tt_select(odd, tt_permute(values[1], index), tt_permute(values[0], index));
+}
+
+TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
+    tt_f32 low = tt_permute2(values, index), high = tt_permute2(values + 2, index);
     return tt_select((tt_mask)((tt_u32)index << 27), high, low);
 }
 

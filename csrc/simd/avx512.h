@@ -154,9 +154,12 @@ TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
     return _mm512_permutexvar_ps((__m512i)index, values);
 }
 
+TT_INLINE tt_f32 tt_permute2(const tt_f32 values[2], tt_i32 index) {
+    return _mm512_permutex2var_ps(values[0], (__m512i)index, values[1]);
+}
+
 TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
-    tt_f32 low = _mm512_permutex2var_ps(values[0], (__m512i)index, values[1]);
-    tt_f32 high = _mm512_permutex2var_ps(values[2], (__m512i)index, values[3]);
+    tt_f32 low = tt_permute2(values, index), high = tt_permute2(values + 2, index);
     return tt_select(_mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(32)), high, low);
 }
 

@@ -169,6 +169,11 @@ TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
     return (tt_f32)vqtbl1q_u8((uint8x16_t)values, tt_bytes_of_lanes(index));
 }
 
+TT_INLINE tt_f32 tt_permute2(const tt_f32 values[2], tt_i32 index) {
+    uint8x16x2_t table = {{(uint8x16_t)values[0], (uint8x16_t)values[1]}};
+    return (tt_f32)vqtbl2q_u8(table, tt_bytes_of_lanes(index));
+}
+
 TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
     uint8x16x4_t table = {
         {(uint8x16_t)values[0], (uint8x16_t)values[1], (uint8x16_t)values[2], (uint8x16_t)values[3]}};

@@ -169,7 +169,11 @@ TT_INLINE tt_f32 tt_permute(tt_f32 values, tt_i32 index) {
     return values;
 }
 
-// The same over four vectors laid end to end.
+// The same over two vectors laid end to end, and then over four.
+TT_INLINE tt_f32 tt_permute2(const tt_f32 values[2], tt_i32 index) {
+    return values[index & 1];
+}
+
 TT_INLINE tt_f32 tt_permute4(const tt_f32 values[4], tt_i32 index) {
     return values[index];
 }

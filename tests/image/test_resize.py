@@ -77,26 +77,47 @@ def test_scales_on_either_side_of_where_taps_share_a_load(channels, dtype):
         assert_same_bytes_everywhere(partial(resized, interleaved(images), size), size)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-def test_shrinking_bytes_without_antialiasing_at_each_width_of_window(channels):
-    images = white_noise((2, channels, 20, 300))
+def test_shrinking_without_antialiasing_at_each_width_of_window(channels, dtype):
+    images = white_noise((2, channels, 40, 300), dtype)
+    packed = interleaved(images)
+    # float32 places a tap near 300 to within 2**-16 of a pixel, which is a whole level of 16 bits.
+    tolerance = {np.uint8: 1, np.uint16: 2, np.float32: FLOAT_TOLERANCE}[dtype]
     for width in range(60, 300, 11):
-        result = tt.resize(images, (9, width), False).numpy()
-        assert_within(result, reference.resize(images, (9, width), False), 1, width)
+        result = tt.resize(images, (19, width), False).numpy()
+        assert_within(result, reference.resize(images, (19, width), False), tolerance, width)
         assert_same_bytes_everywhere(
-            lambda threads, width=width: [tt.resize(interleaved(images), (9, width), False, threads=threads)]
+            lambda threads, width=width: [
+                tt.resize(x, (19, width), False, threads=threads) for x in (images, packed)
+            ]
         )
-        assert_within(tt.resize(interleaved(images), (9, width), False), result, 0, width)
+        assert_within(tt.resize(packed, (19, width), False), result, 0, width)
+        assert_within(tt.resize(packed[:, ::-1], (19, width), False), result[:, ::-1], 0, width)
 
 
 @pytest.mark.parametrize("is_flipped", [False, True])
-@pytest.mark.parametrize("width", [3, 100, 611])
+@pytest.mark.parametrize("width", [3, 100, 611, 900, 1250, 2000])
 def test_wide_images_have_no_seams(width, is_flipped):
     images = white_noise((2, 3, 90, 2500), np.float32)
     data = tt.Dataset.from_images(interleaved(images), layout="NCHW").resize((21, width))
     loader = data.augment(tt.RandomFlip(p=float(is_flipped))).batches(2)
     expected = reference.resize(images, (21, width))
     assert_within(loader[0].inputs, expected[..., ::-1] if is_flipped else expected, FLOAT_TOLERANCE)
+
+
+@pytest.mark.parametrize("size", [(30, 50), (45, 80), (70, 130)])
+@pytest.mark.parametrize("layout", [np.asarray, interleaved])
+def test_shrinking_with_a_crop_and_both_flips(layout, size):
+    images = white_noise((2, 3, 90, 160), np.float32)
+    data = (
+        tt.Dataset.from_images(layout(images), layout="NCHW")
+        .resize(size)
+        .center_crop((size[0] - 6, size[1] - 14))
+    )
+    loader = data.augment(tt.RandomFlip(p=1), tt.RandomFlip("vertical", p=1)).batches(2)
+    expected = reference.resize(images, size)[..., 3:-3, 7:-7]
+    assert_within(loader[0].inputs, expected[..., ::-1, ::-1], FLOAT_TOLERANCE)
 
 
 def test_the_same_size_is_a_copy():

@@ -1,33 +1,7 @@
-// The producer for separable filters in general, such as shrinking and wide blurs.
-// It works on one vector's worth of rows at a time and transposes between the passes, so that both are
-// plain multiply-adds of whole vectors, whatever the scale, the layout and the number of taps.
+// The general filter for any scale, layout and number of taps. It works on one vector's worth of rows at a
+// time and transposes between the passes, so that both are plain multiply-adds of whole vectors.
 #pragma once
 
-// Triangle weights on half-pixel centres. The taps that fall outside the source are dropped.
-static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int source_length, double scale,
-                                    double support) {
-    for (int i = 0; i < taps->stride; i += TT_LANES) {
-        tt_f32 index = tt_min(tt_to_f32(tt_lane_numbers() + i), tt_splat(taps->length - 1));
-        tt_f32 position = tt_scale_by(index, axis.step, axis.start + 0.5f);
-        // Two floats carry the scale, as one would misplace the far end of a long axis.
-        tt_f32 centre = tt_fma(position, tt_splat(scale), tt_scale_by(position, scale - (float)scale, -0.5f));
-        tt_f32 first = tt_clamp(tt_floor(centre - (float)support) + 1.0f, 0, source_length - taps->count);
-        tt_store_u32(taps->first + i, (tt_u32)tt_to_i32(first));
-        tt_f32 total = tt_splat(0);
-        for (int t = 0; t < taps->count; t++) {
-            tt_f32 weight = tt_max((float)support - tt_abs(first + (float)t - centre), tt_splat(0));
-            tt_store(taps->weights + t * taps->stride + i, weight);
-            total += weight;
-        }
-        for (int t = 0; t < taps->count; t++) {
-            float *weights = taps->weights + t * taps->stride + i;
-            tt_store(weights, tt_load(weights) / total);
-        }
-    }
-}
-
-// A row's weights serve this many vectors at once, which saves loading them for each.
-#define TT_FILTER_BLOCK 4
 // Wide images are cut into tiles, each with about this many floats between the passes.
 #define TT_FILTER_TILE 16384
 // How many bytes along its rows the first pass prefetches.
@@ -38,21 +12,11 @@ static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int sourc
 TT_INLINE void tt_filter_block(tt_dtype dtype, int vectors, const uint8_t *column, ptrdiff_t row_stride,
                                const tt_taps *taps, int top, float *transposed) {
     tt_f32 filtered[TT_FILTER_BLOCK][TT_LANES];
-    const ptrdiff_t vector_size = TT_LANES * tt_itemsize(dtype);
     int rows = TT_MIN(TT_LANES, taps->length - top);
     for (int i = 0; i < rows; i++) {
-        const uint8_t *source = column + taps->first[top + i] * row_stride;
-        const float *weight = taps->weights + top + i;
         tt_f32 sums[TT_FILTER_BLOCK];
-        for (int k = 0; k < vectors; k++)
-            sums[k] = tt_load_as_float(source + k * vector_size, dtype) * *weight;
-        for (int t = 1; t < taps->count; t++) {
-            source += row_stride;
-            weight += taps->stride;
-            for (int k = 0; k < vectors; k++)
-                sums[k] =
-                    tt_fma(tt_load_as_float(source + k * vector_size, dtype), tt_splat(*weight), sums[k]);
-        }
+        tt_sum_down(dtype, vectors, column + taps->first[top + i] * row_stride, row_stride, taps, top + i,
+                    sums);
         for (int k = 0; k < vectors; k++)
             filtered[k][i] = sums[k];
     }
@@ -67,15 +31,6 @@ TT_INLINE void tt_filter_block(tt_dtype dtype, int vectors, const uint8_t *colum
         for (int i = 0; i < TT_LANES; i++)
             tt_store(transposed + (k * TT_LANES + i) * TT_LANES, square[i]);
     }
-}
-
-// The lowest index that results [start, end) read, and then the highest.
-TT_INLINE int tt_lowest_tap(const tt_taps *taps, int start, int end) {
-    return TT_MIN(taps->first[start], taps->first[end - 1]);
-}
-
-TT_INLINE int tt_highest_tap(const tt_taps *taps, int start, int end) {
-    return TT_MAX(taps->first[start], taps->first[end - 1]) + taps->count - 1;
 }
 
 // Elements [start, end) of a plane's rows.
@@ -186,7 +141,8 @@ TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int fi
 }
 
 // The band starts at a multiple of TT_MAX_LANES rows.
-static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
+__attribute__((noinline)) static void tt_filter_by_squares(const tt_view *view, const tt_filter *filter,
+                                                           const tt_band *band) {
     const tt_taps *columns = &filter->columns;
     const ptrdiff_t step = view->pixel_step;
     const int together = tt_is_packed(view) ? band->channels : 1;
