@@ -128,6 +128,20 @@ TT_INLINE void tt_fetch_upcoming(tt_form form, const uint8_t *upcoming) {
         __builtin_prefetch(upcoming + at, 0, 2);
 }
 
+// Prefetches what later rows need of a source that is read in place. Each cache line gets about two chances.
+TT_INLINE void tt_fetch_along_taps(tt_form form, const tt_sampler *sampler,
+                                   const tt_location line[TT_LINE_VECTORS], unsigned row,
+                                   const uint8_t *later) {
+    const bool is_planar = form.fetch == TT_PLANES || form.fetch == TT_NEAREST_PLANES;
+    const unsigned count = (is_planar ? 1 : TT_WORD_CHANNELS) * (form.dtype == TT_FLOAT ? 2 : 1);
+    const unsigned step = TT_MAX_LANES / count;
+    for (unsigned i = 0, lane = row * 5 % step; i < count; i++, lane += step) {
+        const uint8_t *tap = later + line[lane / TT_LANES].offsets[lane % TT_LANES];
+        for (int channel = 0; channel < (is_planar ? sampler->channels : 1); channel++)
+            __builtin_prefetch(tap + channel * sampler->channel_stride, 0, 2);
+    }
+}
+
 // Locating keeps the arithmetic units busy and sampling the load units, so one loop does both, with the
 // first far enough ahead that the second never waits for it.
 TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
@@ -189,7 +203,11 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                     ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
                                         ? 0
                                         : line->offsets[(unsigned)row * 5 % TT_LANES];
-                    tt_fetch_upcoming(form, upcoming + tap * tap_scale);
+                    if (form.dtype != TT_UINT8 && tap_scale)
+                        tt_fetch_along_taps(form, &sampler, line, row,
+                                            upcoming + first * sampler.channel_stride);
+                    else
+                        tt_fetch_upcoming(form, upcoming + tap * tap_scale);
                 }
                 if (!form.is_flat)
                     places[count % TT_WARP_LEAD] = tt_place_of(&writer, at);

@@ -14,6 +14,9 @@
 // A table larger than a second-level cache is prefetched, this many rows of the result ahead.
 #define TT_NEAR_TABLE (1 << 20)
 #define TT_ROWS_AHEAD 8
+// So is a source of wide pixels beyond this size, or twice it for nearest pixels, whose quick loop hides
+// less. A smaller one is read through first.
+#define TT_NEAR_SOURCE 3000000
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
@@ -94,20 +97,33 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     }
 }
 
-// A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile. A large table is far
-// from the processor, and then the part that later rows need is more urgent.
+static bool follows_taps(const tt_image *image, const tt_table *table) {
+    const tt_view *view = &image->view;
+    if (table->data)
+        return table->plane_size > TT_NEAR_TABLE && tt_is_mild(&image->warp);
+    int64_t size = (int64_t)view->height * view->width * view->channels * tt_itemsize(view->dtype);
+    return view->dtype != TT_UINT8 && size > TT_NEAR_SOURCE * (1 + image->warp.nearest) &&
+           !is_sparse(image) && tt_is_mild(&image->warp);
+}
+
+// A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile. A large table or
+// source is far from the processor, and then the part that later rows need is more urgent.
 static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
+    const tt_view *view = &sample->image.view;
     const tt_warp *warp = &sample->image.warp;
     const tt_table *table = &plan->table;
     int pixels = sample->image.height * sample->image.width;
     int size = TT_MIN(sample->upcoming_size, 1 << 30);
     plan->upcoming = sample->upcoming;
     plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, TT_MOST_UPCOMING) : 0;
-    plan->follows_taps = table->data && table->plane_size > TT_NEAR_TABLE && tt_is_mild(warp);
     if (plan->follows_taps) {
-        int x = warp->width / 2 + lrint(TT_ROWS_AHEAD * warp->matrix[0][1]);
-        int y = warp->height / 2 + lrint(TT_ROWS_AHEAD * warp->matrix[1][1]);
-        plan->upcoming = table->data + (ptrdiff_t)y * table->row_size + x * table->pixel_size;
+        // A cache line of uint16 reaches twice as far as one of floats.
+        int rows = view->dtype == TT_UINT16 ? 2 * TT_ROWS_AHEAD : TT_ROWS_AHEAD;
+        ptrdiff_t x = warp->width / 2 + lrint(rows * warp->matrix[0][1]);
+        ptrdiff_t y = warp->height / 2 + lrint(rows * warp->matrix[1][1]);
+        plan->upcoming =
+            table->data ? table->data + y * table->row_size + x * table->pixel_size
+                        : view->data + y * view->row_stride + x * view->pixel_step * tt_itemsize(view->dtype);
         plan->upcoming_step = 0;
     }
     sample->upcoming_size = 0;
@@ -132,7 +148,8 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     plan->spans = NULL;
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
-    else if (!is_sparse(&sample->image))
+    plan->follows_taps = follows_taps(&sample->image, &plan->table);
+    if (!plan->table.data && !plan->follows_taps && !is_sparse(&sample->image))
         fetch_source(&sample->image.view, tt_find_source_spans(sample, top, bottom));
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, plan->block_rows, plan);

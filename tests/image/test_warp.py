@@ -58,6 +58,18 @@ def test_accuracy_holds_on_large_black_and_white_noise(size, padding, dtype):
     assert_within(tt.warp_affine(images, matrices, padding=padding), expected, TOLERANCES[dtype])
 
 
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+def test_sources_larger_than_the_caches(interpolation, dtype):
+    images = white_noise((1, 5, 800, 1000), dtype)
+    # float32 holds these places exactly, and none is halfway between two pixels.
+    matrix = np.linalg.inv([[0.75, -0.5, 300.125], [0.5, 0.75, -170.375], [0, 0, 1]])[:2]
+    expected = scipy_warp(images[0], matrix, "constant", 0, order=int(interpolation == "bilinear"))
+    for view in images, interleaved(images[:, :4]):
+        result = tt.warp_affine(view, matrix, None, interpolation).numpy()[0]
+        assert_within(result, expected[: len(result)], 0.501 if dtype == np.uint16 else 1e-4)
+
+
 @pytest.mark.parametrize("zoom", [0.3, 0.1, 0.02])
 def test_accuracy_holds_when_reflection_tiles_a_shrunken_image(zoom):
     images = (white_noise((1, 1, 512, 512)) // 128 * 255).astype(np.float32)
