@@ -10,11 +10,16 @@ from typing import NamedTuple
 
 import torch
 
-from benchmarks.sweep import drawn, functions, loaders, transforms
+from benchmarks.sweep import datasets, drawn, functions, loaders, transforms
 from benchmarks.sweep.cases import Case
 from benchmarks.timing import THREADS, Epoch, batches_per_second
 
-GROUPS = {"functions": functions.cases, "transforms": transforms.cases, "loaders": loaders.cases}
+GROUPS = {
+    "functions": functions.cases,
+    "transforms": transforms.cases,
+    "loaders": loaders.cases,
+    "datasets": datasets.cases,
+}
 GOAL, COPY_GOAL = 2, 0.8
 CLOSE, TURNS = 2.5, 3
 
