@@ -244,6 +244,7 @@ typedef struct {
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(store, (const tt_band *, const tt_outlet *))                                                           \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
+    X(moments, (const uint8_t *, tt_dtype, ptrdiff_t count, ptrdiff_t channels, ptrdiff_t length, double *)) \
     X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \
     X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))
 

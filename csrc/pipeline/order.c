@@ -53,11 +53,3 @@ void tt_order_take(const tt_order *order, const tt_kernels *kernels, tt_span spa
     for (int i = 0; order->indices && i < count; i++)
         indices[i] = order->indices[indices[i]];
 }
-
-void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch) {
-    for (int64_t i = 0; i < count; i++) {
-        tt_random random = tt_random_at(seed, epoch, i, TT_UNIFORM_STREAM, NULL);
-        uint64_t high = tt_random_bits(&random);
-        values[i] = ((high << 32 | tt_random_bits(&random)) >> 11) * 0x1p-53;
-    }
-}

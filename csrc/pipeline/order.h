@@ -35,6 +35,3 @@ void tt_order_shuffle(tt_order *order);
 // The indices of rows [first, first + count) of a span.
 void tt_order_take(const tt_order *order, const tt_kernels *kernels, tt_span span, int64_t first, int count,
                    int64_t *indices);
-
-// Doubles in [0, 1), for samplers.
-void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch);

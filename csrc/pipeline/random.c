@@ -9,6 +9,12 @@ TT_INLINE void set_counters(const tt_random *random, const int64_t *positions, i
     }
 }
 
+void tt_random_blocks(const tt_kernels *kernels, const tt_random *random,
+                      const int64_t positions[TT_MAX_LANES], uint32_t words[4 * TT_MAX_LANES]) {
+    set_counters(random, positions, TT_MAX_LANES, words);
+    kernels->philox(words, random->seed);
+}
+
 void tt_random_refill(tt_random *random) {
     tt_stock *stock = random->stock;
     uint32_t shelf = random->stream - TT_FIRST_STEP_STREAM;
@@ -16,8 +22,7 @@ void tt_random_refill(tt_random *random) {
         int place = shelf * TT_STOCKED_BLOCKS + random->block;
         uint32_t *words = (uint32_t *)stock->blocks[place];
         if (!(stock->filled >> place & 1)) {
-            set_counters(random, stock->positions, TT_MAX_LANES, words);
-            stock->kernels->philox(words, random->seed);
+            tt_random_blocks(stock->kernels, random, stock->positions, words);
             stock->filled |= 1u << place;
         }
         for (int i = 0; i < 4; i++)

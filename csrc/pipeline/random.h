@@ -39,6 +39,10 @@ TT_INLINE tt_random tt_random_at(uint64_t seed, uint32_t epoch, int64_t position
     return (tt_random){seed, position, epoch, stream, 0, stock, {0}, 4};
 }
 
+// The next block of `random`, as it would be at each of the positions.
+void tt_random_blocks(const tt_kernels *kernels, const tt_random *random,
+                      const int64_t positions[TT_MAX_LANES], uint32_t words[4 * TT_MAX_LANES]);
+
 void tt_random_refill(tt_random *random);
 
 TT_INLINE uint32_t tt_random_bits(tt_random *random) {

@@ -5,6 +5,7 @@ from PIL import Image
 
 import typedtensor as tt
 from tests.data.sets import augmented, images, indices, pixels, rows
+from tests.image.targets import assert_same_bytes_everywhere
 
 
 def test_sample_wraps_round():
@@ -48,6 +49,40 @@ def test_stats_are_per_channel_in_the_units_of_normalize(dtype, white):
 def test_stats_keep_a_small_spread_beside_a_large_mean():
     x = 1e9 + np.random.default_rng(0).normal(size=(200_000, 2))
     assert_allclose(tt.Dataset(x).stats().std, x.std(axis=0), rtol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "i4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1, 1), (900, 3, 5, 5), (700, 2, 31, 33), (3, 1, 700, 701), (70_000, 17)]
+)
+def test_stats_of_every_dtype_and_length_of_plane(shape, dtype):
+    x = np.random.default_rng(0).integers(-3, 125, shape).astype(dtype)
+    axes, white = (0, *range(2, len(shape))), {"u1": 255, "u2": 65535}.get(dtype, 1)
+    ds = tt.Dataset.from_images(x, layout="NCHW") if len(shape) == 4 else tt.Dataset(x)
+    wide = x.astype("f8") / white
+    assert_allclose(ds.stats(), [wide.mean(axes), wide.std(axes)], rtol=1e-10)
+    assert_same_bytes_everywhere(lambda threads: ds.stats())
+
+
+def test_stats_of_flat_and_extreme_channels():
+    x = np.full((2, 3, 600, 600), 255, np.uint8)
+    x[:, 1], x[0, 2, 0, 0] = 0, 0
+    mean, std = tt.Dataset.from_images(x).stats()
+    assert (mean[:2], std[:2]) == ((1, 0), (0, 0))
+    assert_allclose(std[2], x[:, 2].std() / 255, rtol=1e-9)
+    assert tt.Dataset(np.full((1000, 2), 0.1)).stats() == ((0.1, 0.1), (0, 0))
+
+
+def test_stats_keep_a_value_that_is_not_finite_to_its_channel():
+    with np.errstate(invalid="ignore"):
+        mean, std = tt.Dataset(np.array([[np.inf, 1, 1], [1, np.nan, 3]], "f4")).stats()
+    assert_array_equal([mean, std], [[np.inf, np.nan, 2], [np.nan, np.nan, 1]])
+
+
+@pytest.mark.parametrize("shape", [(5, 0), (5, 2, 0)])
+def test_stats_of_samples_without_values_are_refused(shape):
+    with pytest.raises(ValueError, match="hold no values"):
+        tt.Dataset(np.zeros(shape, "f4")).stats()
 
 
 def test_summary_counts_classes_and_lists_steps():

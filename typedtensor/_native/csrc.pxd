@@ -21,6 +21,7 @@ cdef extern from "pipeline/batch.h" nogil:
 
     ctypedef struct tt_kernels:
         const char *name
+        void (*moments)(const uint8_t *, tt_dtype, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
 
     ctypedef struct tt_size:
         int channels, height, width
@@ -97,8 +98,12 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_order *order, const tt_kernels *kernels, tt_span span,
         int64_t first, int count, int64_t *indices,
     )
-    void tt_fill_uniform(double *values, int64_t count, uint64_t seed, uint32_t epoch)
     void tt_batch_submit(tt_batch *batch, int threads, bint is_early)
     bint tt_queue_wait(tt_job *job, tt_job *following)
     void tt_queue_cancel(tt_job *job)
     unsigned tt_queue_generation()
+
+
+cdef extern from "pipeline/sampling.h" nogil:
+    void tt_fill_uniform(const tt_kernels *kernels, double *values, int64_t count, uint64_t seed, uint32_t epoch)
+    bint tt_find_intervals(const double *bounds, int64_t length, void *draws, int64_t count)

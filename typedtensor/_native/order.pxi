@@ -70,11 +70,3 @@ cdef class Order:
 cdef tt_span to_span(span) except *:
     start, stride, size, valid = span
     return tt_span(start, stride, size, valid)
-
-
-def uniform(int64_t count, uint64_t seed, uint32_t epoch=0):
-    """Doubles in [0, 1) that depend on the seed and the epoch alone."""
-    cdef cnp.ndarray values = np.empty(count, np.float64)
-    with nogil:
-        tt_fill_uniform(<double *>values.data, count, seed, epoch)
-    return values

@@ -7,6 +7,12 @@ cdef dict DTYPE_CODES = {
 }
 
 
+cdef tt_dtype code_of(dtype) except *:
+    # `dtype.name` takes a microsecond, and differs only for such aliases as longlong.
+    name = dtype.type.__name__
+    return DTYPE_CODES[name if name in DTYPE_CODES else dtype.name]
+
+
 cdef void *allocate_zeros(size_t count, size_t size) except NULL:
     cdef void *data = PyMem_Calloc(count + 1, size)
     if not data:
@@ -57,8 +63,8 @@ cdef class Program:
         cnp.dtype dtype not None, size, tuple shape not None, bint channels_last=False,
     ):
         self.source_dtype, self.dtype, self.shape = source_dtype, dtype, shape
-        self.source_code = DTYPE_CODES[source_dtype.name]
-        self.program.dtype = DTYPE_CODES[dtype.name]
+        self.source_code = code_of(source_dtype)
+        self.program.dtype = code_of(dtype)
         self.program.source_size = to_size(source_size)
         self.program.size = to_size(size)
         self.program.channels_last = channels_last

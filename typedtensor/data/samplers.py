@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from typedtensor._native.engine import uniform
+from typedtensor._native.engine import draw_weighted, uniform
 from typedtensor.core import ShapeError
 from typedtensor.data.arguments import Array, Indices
 from typedtensor.image.arguments import whole
-
-_CHUNK = 1 << 16
 
 
 class WeightedSampler:
@@ -30,21 +28,26 @@ class WeightedSampler:
 
     def draw(self, seed: int, epoch: int) -> Indices:
         """The epoch's indices."""
-        if not self.replacement:
-            # A race of exponential clocks, whose rates are the weights.
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                times = -np.log1p(-uniform(len(self.weights), seed, epoch)) / self.weights
-            return np.argsort(times, kind="stable")[: self.count]
-        bounds = np.cumsum(self.weights)
-        bounds /= bounds[-1]
-        draws = uniform(self.count, seed, epoch)
-        indices: Indices = draws.view(
-            np.int64
-        )  # Each draw gives way to its index, so the order is held once.
-        for start in range(0, self.count, _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            indices[chunk] = bounds.searchsorted(draws[chunk], side="right")
-        return indices
+        if self.replacement:
+            return draw_weighted(self.weights, self.count, seed, epoch)
+        # A race of exponential clocks, whose rates are the weights. A weight of minus zero must not win it.
+        times = uniform(len(self.weights), seed, epoch)
+        np.log1p(np.negative(times, times), times)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            np.abs(np.divide(times, self.weights, times), times)
+        return _earliest(times, self.count)
+
+
+def _earliest(times: Array, count: int) -> Indices:
+    """The start of a stable argsort of doubles without signs. Plain integers sort several times as fast."""
+    low_bits = (1 << len(times).bit_length()) - 1
+    keys = times.view(np.int64) & ~low_bits
+    keys |= np.arange(len(times))
+    keys.sort()
+    # That leaves out of order only times that differ in the bits which gave way to the index.
+    order = keys[: keys.searchsorted(keys[count - 1] | low_bits, side="right")] & low_bits
+    earliest: Indices = order[np.argsort(times[order], kind="stable")[:count]]
+    return earliest
 
 
 class BalancedSampler:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from typedtensor._native.engine import moments
 from typedtensor.core import DataError
 from typedtensor.data.arguments import Array
 from typedtensor.data.chain import BatchFunction
@@ -15,7 +16,10 @@ from typedtensor.data.sources import ArraySource, RawBatch
 from typedtensor.data.splitting import class_labels, has_class_labels
 from typedtensor.transforms.spec import Spec
 
-_VALUES_PER_CHUNK = 1 << 17
+_BYTES_PER_CHUNK = 1 << 20
+_MOST_VALUES_PER_CHUNK = 1 << 22
+# Shorter planes are joined across a batch first.
+_SHORTEST_PLANE = 64
 _CLASSES_LISTED = 20
 
 
@@ -44,23 +48,27 @@ def stats(feed: Feed, seed: int) -> Stats:
     if not len(feed.source):
         raise ValueError("stats(): the dataset is empty")
     spec = feed.last_steps().inputs
+    if 0 in spec.shape:
+        raise ValueError(f"stats(): samples are {spec}, and hold no values")
     if spec.looks_channels_last and not (spec.is_channels_last or spec.is_flattened):
         spec.require_image("stats")
     channels = spec.channels if spec.is_flattened or len(spec.shape) in (0, 3) else spec.shape[0]
-    size = max(2, _VALUES_PER_CHUNK // max(1, math.prod(spec.shape)))
+    # A chunk stays in the caches, unless a wide table needs more rows to make planes of its columns.
+    values = max(
+        _BYTES_PER_CHUNK // spec.dtype.itemsize, min(channels * _SHORTEST_PLANE, _MOST_VALUES_PER_CHUNK)
+    )
+    size = max(2, values // math.prod(spec.shape))
     count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
     for inputs, *_ in _with_progress(feed, size, seed, "stats"):
         if spec.is_channels_last:
-            planes: Array = inputs.reshape(-1, channels).T
+            planes: Array = inputs.reshape(1, -1, channels).swapaxes(1, 2)
         else:
-            planes = inputs.reshape(len(inputs), channels, -1).swapaxes(0, 1)
-        values = planes.astype(np.float64, order="C").reshape(channels, -1)
+            planes = inputs.reshape(len(inputs), channels, -1)
+        if planes.shape[2] < _SHORTEST_PLANE or channels == 1:
+            planes = planes.swapaxes(0, 1).reshape(1, channels, -1)
         # Chan's update. A plain sum of squares would cancel where the mean dwarfs the spread.
-        added, centre = values.shape[1], values.mean(axis=1)
-        values -= centre[:, None]
-        squares += np.einsum("ij,ij->i", values, values) + (centre - mean) ** 2 * (
-            count * added / (count + added)
-        )
+        added, (centre, spread) = planes.size // channels, moments(planes)
+        squares += spread + (centre - mean) ** 2 * (count * added / (count + added))
         count += added
         mean += (centre - mean) * (added / count)
     scale = np.iinfo(spec.dtype).max if spec.dtype in (np.uint8, np.uint16) else 1
