@@ -40,8 +40,8 @@ def to_jax(array: NDArray[Any]) -> Any:
     """A JAX array on the default device. On the CPU it shares contiguous, 64-byte aligned memory."""
     jax = require("jax", ".jax()")
     if array.dtype == np.int64 and array.size and not jax.config.jax_enable_x64:
-        limits = np.iinfo(np.int32)
-        if array.min() < limits.min or array.max() > limits.max:
+        wide, array = array, array.astype(np.int32)
+        if np.count_nonzero(array != wide):
             raise DTypeError(
                 "jax(): JAX would wrap these Int64 values to 32 bits; "
                 "call jax.config.update('jax_enable_x64', True) first"
