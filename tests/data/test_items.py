@@ -182,3 +182,52 @@ def test_a_mask_that_could_lie_either_way_is_refused(size, orientation):
     stored = np.ones(size, np.uint8)
     with pytest.raises(tt.DataError, match=f"EXIF tag .orientation {orientation}.*exif_transpose"):
         tt.Dataset.from_items([(tagged(stored, orientation), stored)], masks=True)
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        np.asfortranarray,
+        lambda x: x[:, ::-1].copy()[:, ::-1],
+        lambda x: np.repeat(x, 2, axis=2)[..., ::2],
+        lambda x: x.astype(">u2"),
+        lambda x: np.asfortranarray(x) if x[0, 0, 0] % 2 else x,
+    ],
+)
+@pytest.mark.parametrize("side", [5, 130])
+def test_items_may_lie_in_memory_in_any_way(store, side):
+    x = pixels(9, (3, side, side)).astype("u2")
+    ds = tt.Dataset.from_items([(store(each), store(each)) for each in x], "CHW")
+    for part in ds.sample(0, 9):
+        assert_array_equal(part.numpy(), x, strict=True)
+
+
+@pytest.mark.parametrize(
+    "item", [np.zeros(0, "f4"), np.zeros((2, 0), "i4"), np.broadcast_to(np.int8(3), (4,)), -(2**63)]
+)
+def test_items_that_take_little_or_no_memory(item):
+    assert_array_equal(
+        tt.Dataset.from_items([item] * 3).sample(0, 3).inputs.numpy(), np.array([item] * 3), strict=True
+    )
+
+
+def test_a_whole_batch_that_differs_from_the_first_item_is_refused():
+    loader = tt.Dataset.from_items([(np.zeros(3, "f4"), 1)] * 2 + [(np.zeros(3, "f4"), 1.5)] * 2).batches(2)
+    with pytest.raises(tt.DataError, match="item 2: its target is float32"):
+        list(loader)
+
+
+@pytest.mark.parametrize("has_masks", [False, True])
+def test_items_of_many_sizes_get_what_datasets_of_each_size_give(has_masks):
+    def through_steps(ds):
+        ds = ds.augment(tt.RandomAffine(20)).resize(shorter=12).random_crop(10, 1)
+        return ds.augment(tt.RandomAffine(30), tt.RandomAffine(shear=9), tt.Cutout(3)).normalize(0.4, 0.3)
+
+    pictures = [pixels(1, (3, *size))[0] for size in [(12, 12), (24, 24), (13, 30), (12, 12), (31, 14)]]
+    masks = [x[0] % 5 for x in pictures] if has_masks else None
+    batch = through_steps(tt.Dataset.from_items(pictures, "CHW", masks=masks)).sample(0, 5)
+    for row, picture in enumerate(pictures):
+        alike = np.stack([picture] * 5)
+        ds = tt.Dataset.from_images(alike, layout="NCHW", masks=alike[:, 0] % 5 if has_masks else None)
+        for part, expected in zip(batch[: 1 + has_masks], through_steps(ds).sample(0, 5), strict=False):
+            assert_array_equal(part.numpy()[row], expected.numpy()[row])

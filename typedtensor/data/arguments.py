@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from typedtensor.core import DTypeError, ShapeError, Tensor, asarray
+from typedtensor.core.dtypes import SUPPORTED
 from typedtensor.image.arguments import whole
 
 Array = NDArray[Any]
@@ -14,6 +15,7 @@ Indices = NDArray[np.int64]
 
 MAX_SEED = 2**64 - 1
 MAX_EPOCH = 2**32 - 1
+_INT64 = np.dtype(np.int64)
 
 
 def checked_seed(seed: Any) -> int:
@@ -30,6 +32,11 @@ def position_in(index: Any, length: int, what: str) -> int:
 
 def as_array(values: Any, name: str) -> Array:
     """An array's own memory, or Python numbers as Int64 or Float."""
+    # Each item of a dataset comes here, so the usual image and label go first.
+    if type(values) is np.ndarray and values.dtype in SUPPORTED:
+        return values
+    if type(values) is int and abs(values) < 2**63:
+        return np.array(values, _INT64)
     if isinstance(values, Tensor | np.ndarray | np.generic) or hasattr(values, "__dlpack__"):
         array = values
     else:

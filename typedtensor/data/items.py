@@ -14,7 +14,7 @@ import numpy as np
 from typedtensor._native.engine import Order
 from typedtensor.core import DataError, ShapeError
 from typedtensor.data.arguments import Array, Indices, as_array
-from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar, plausible_layouts
+from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar_image, plausible_layouts
 from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span, spans_of
 from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
@@ -100,22 +100,23 @@ class ItemSource(Source):
         return samples
 
     def _fetch(self, row: int, index: int | None = None, is_first: bool = False) -> Sample:
-        where = f"item {row}" if index in (None, row) else f"item {row} (sample {index} of the subset)"
         try:
             sample = self._convert(self._items[row], row, is_first)
         except StopIteration as error:  # It would pass for the end of the epoch.
-            raise RuntimeError(f"the source raised StopIteration for {where}") from error
+            raise RuntimeError(f"the source raised StopIteration for {_name(row, index)}") from error
         except Exception as error:
-            error.add_note(f"while fetching {where} of a {type(self._items).__name__}")
+            error.add_note(f"while fetching {_name(row, index)} of a {type(self._items).__name__}")
             raise
         if not is_first and (sample[1] is None) == self._has_targets:
-            raise DataError(f"{where} has {'no' if sample[1] is None else 'a'} target, unlike item 0")
+            raise DataError(
+                f"{_name(row, index)} has {'no' if sample[1] is None else 'a'} target, unlike item 0"
+            )
         return sample
 
     def _convert(self, item: Any, row: int, is_first: bool) -> Sample:
         inputs, target = _split(item)
         orientation = UPRIGHT
-        if is_picture := _is_picture(inputs):
+        if is_picture := type(inputs) is not np.ndarray and _is_picture(inputs):
             orientation = orientation_of(inputs)
             array = _pixels(inputs, orientation)
         else:
@@ -123,7 +124,7 @@ class ItemSource(Source):
             if is_first and self._layout is None:
                 self._layout = _infer_layout(array)
             if self._layout is not None:
-                array = planar(array[None], self._layout)[0]
+                array = planar_image(array, self._layout)
         if is_first:
             self._is_image = is_picture or self._layout is not None
         if self._masks is None:
@@ -157,7 +158,8 @@ class _Prefetcher:
         self._pending = deque(map(self._submit, islice(self._spans, depth)))
 
     def _submit(self, span: Span) -> Task[RawBatch]:
-        shares = np.array_split(self._order.take(span), min(self._threads, span.size))
+        indices, parts = self._order.take(span), min(self._threads, span.size)
+        shares = [indices[span.size * k // parts : span.size * (k + 1) // parts] for k in range(parts)]
         return self._workers.submit([partial(self._fetch, x) for x in shares], partial(self._finish, span))
 
     def __iter__(self) -> Iterator[RawBatch]:
@@ -196,8 +198,14 @@ def _collate(
     return *steps.collate(inputs, targets, order, span, 1, allocate), order.take(span), span.valid
 
 
+def _name(row: int, index: int | None) -> str:
+    return f"item {row}" if index in (None, row) else f"item {row} (sample {index} of the subset)"
+
+
 def _split(item: Any) -> tuple[Any, Any]:
     """An item's input and target. A list of plain numbers is one input."""
+    if type(item) is tuple and len(item) == 2:
+        return item
     is_pair = isinstance(item, tuple) or (
         isinstance(item, list) and len(item) == 2 and not isinstance(item[0], int | float)
     )

@@ -27,7 +27,8 @@ class Task(Generic[T]):
 
     def __init__(self, call: Callable[[], T]) -> None:
         self._call = call
-        self._done = threading.Event()
+        self._unfinished = threading.Lock()  # An Event costs as much as fetching a few items.
+        self._unfinished.acquire()
         self._error: BaseException | None = None
 
     def run(self) -> None:
@@ -36,13 +37,13 @@ class Task(Generic[T]):
         except BaseException as error:
             self._error = error
         del self._call
-        self._done.set()
+        self._unfinished.release()
 
     def result(self) -> T:
-        self._done.wait()
-        if self._error is not None:
-            raise self._error
-        return self._value
+        with self._unfinished:
+            if self._error is not None:
+                raise self._error
+            return self._value
 
 
 class Workers:

@@ -37,7 +37,8 @@ def whole_number(owner: str, name: str, value: Any, low: int, high: int) -> int:
 
 def size_pair(owner: str, size: Size, name: str = "size") -> tuple[int, int]:
     """(height, width), from that or from the side of a square."""
-    sides: Any = size if isinstance(size, tuple) or np.ndim(size) else (size, size)
+    is_pair = not isinstance(size, int) and (isinstance(size, tuple) or np.ndim(size))
+    sides: Any = size if is_pair else (size, size)
     if len(sides) != 2:
         raise ShapeError(f"{owner}: {name} is {size!r}, expected a side or (height, width)")
     return whole_number(owner, name, sides[0], 1, MAX_SIDE), whole_number(owner, name, sides[1], 1, MAX_SIDE)
@@ -62,6 +63,8 @@ def numbers(owner: str, name: str, value: Any) -> tuple[float, ...]:
     """One number or a flat list of them, each within what a float32 holds."""
     if isinstance(value, int | float):
         values: tuple[float, ...] = (value,)
+    elif type(value) is tuple and set(map(type, value)) == {float}:
+        values = value
     else:
         array = np.asarray(value)
         if array.dtype.kind not in "biufV" or array.size == 0 or array.size != max(array.shape, default=1):

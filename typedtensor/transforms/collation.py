@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from typedtensor._native.engine import Order, empty
+from typedtensor._native.engine import Order, empty, stack_alike
 from typedtensor.core.errors import DataError, ShapeError
 from typedtensor.transforms.spec import Spec
 
@@ -28,12 +28,17 @@ def collate(
     threads: int,
     allocate: Allocate | None,
 ) -> tuple[NDArray[Any], NDArray[Any] | None]:
-    indices = order.take(span).tolist()
-    variants = [_steps_for(steps, item, index) for item, index in zip(inputs, indices, strict=True)]
+    stacked, stacked_targets = stack_alike(inputs), None if targets is None else stack_alike(targets)
+    # Items that are alike pass or fail together.
+    is_alike = stacked is not None and (targets is None or stacked_targets is not None)
+    indices = order.take(span)[: 1 if is_alike else None].tolist()
+    variants = [_steps_for(steps, item, index) for item, index in zip(inputs, indices, strict=False)]
     if targets is not None:
-        for variant, target, index in zip(variants, targets, indices, strict=True):
+        for variant, target, index in zip(variants, targets, indices, strict=False):
             _check("target", target, variant.source[1], index)
-    if all(item.shape == inputs[0].shape for item in inputs):
+    if stacked is not None:
+        steps = variants[0]
+    elif all(item.shape == inputs[0].shape for item in inputs):
         steps, stacked = variants[0], np.stack(list(inputs))
     elif steps.mixes:
         stacked = _one_by_one(
@@ -42,7 +47,9 @@ def collate(
         steps = variants[0].split_at_mix()[1]
     else:
         return _one_by_one(variants, inputs, targets, order, span, allocate or empty)
-    pipeline = steps.bind(stacked, None if targets is None else np.asarray(targets), is_collated=True)
+    if targets is not None and stacked_targets is None:
+        stacked_targets = np.asarray(targets)
+    pipeline = steps.bind(stacked, stacked_targets, is_collated=True)
     return pipeline.batch(order, span, threads, allocate)[:2]
 
 

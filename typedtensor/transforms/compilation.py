@@ -19,6 +19,17 @@ class Stage(NamedTuple):
     targets: Spec | None
     # Only random steps take a new one, so adding other steps changes no draws.
     stream: int
+    # What it has been lowered to. Items of many sizes each get a program, and those share their later stages.
+    operations: dict[tuple[int, bool], Operation]
+
+    def lower(self, group: int, is_wide: bool) -> Operation:
+        if (group, is_wide) not in self.operations:
+            self.operations[group, is_wide] = (
+                self.step.lower(self.inputs, is_wide=is_wide)
+                if isinstance(self.step, Standardize)
+                else _lower(self.step, self.inputs, group)
+            )
+        return self.operations[group, is_wide]
 
 
 def compile_inputs(stages: Sequence[Stage], source: Spec, result: Spec) -> Program | None:
@@ -29,10 +40,7 @@ def compile_inputs(stages: Sequence[Stage], source: Spec, result: Spec) -> Progr
     if changes and isinstance(changes[-1].step, Convert):
         changes.pop()
     for stage, group in zip(changes, _warp_groups(changes), strict=True):
-        if isinstance(stage.step, Standardize):
-            operation = stage.step.lower(stage.inputs, is_wide=not lowered and not fits_float(source.dtype))
-        else:
-            operation = _lower(stage.step, stage.inputs, group)
+        operation = stage.lower(group, is_wide=not lowered and not fits_float(source.dtype))
         if operation != NOTHING:
             lowered.append((operation, stage.stream))
     # The engine keeps values exact through one rounding.

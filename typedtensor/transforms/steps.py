@@ -63,7 +63,7 @@ class Steps:
             targets = _follow(step, targets, self.inputs, inputs)
         last = self._stages[-1] if self._stages else None
         stream = FIRST_STREAM if last is None else last.stream + last.step.is_random
-        self._stages += (Stage(step, self.inputs, self.targets, stream),)
+        self._stages += (Stage(step, self.inputs, self.targets, stream, {}),)
         self.inputs, self.targets = inputs, targets
 
     @property
@@ -137,7 +137,7 @@ class Steps:
         """
         kept = [stage for stage in self._stages if not isinstance(stage.step, Flatten | ChannelsLast)]
         black, white = (np.array(level) for level in value_range or (0.0, self.source[0].max_value or 1.0))
-        for step, spec, _, _ in kept:
+        for step, spec, *_ in kept:
             if isinstance(step, Standardize):
                 gains, biases = step.scaling(spec).coefficients(step.name, spec.channels)
                 black, white = black * gains + biases, white * gains + biases
@@ -157,8 +157,19 @@ class Steps:
                 self._variants.clear()
             if targets is not None and targets.is_mask:
                 targets = targets._replace(shape=shape[1:])
-            variant = self._variants[shape] = self._restarted(inputs.resized(*shape[1:]), targets).then(*self)
+            variant = self._restarted(inputs.resized(*shape[1:]), targets)
+            variant._continue_as(self)
+            self._variants[shape] = variant
         return variant
+
+    def _continue_as(self, model: "Steps") -> None:
+        """Appends the model's steps. Once the samples are like its own, its stages serve as they are."""
+        for place, stage in enumerate(model._stages):
+            if (self.inputs, self.targets) == (stage.inputs, stage.targets):
+                self._stages += model._stages[place:]
+                self.inputs, self.targets = model.inputs, model.targets
+                return
+            self._append(stage.step)
 
     def split_at_mix(self) -> "tuple[Steps, Steps]":
         """The steps before the mix, giving floats and no targets, and the rest, which take those floats."""
