@@ -1,8 +1,9 @@
 """Time per pixel from each side to the next, and the largest jumps in it."""
 
 import argparse
+from collections import deque
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import typedtensor as tt
@@ -29,7 +30,10 @@ def nanoseconds_per_pixel(step: str, side: int, channels: int, pixels: Any, seco
     images = pixels[: len(pixels) // size * size].reshape(-1, side, side, channels)
     batch_size = 2 * -(-BATCH_ELEMENTS // (2 * size))
     data = STEPS[step](tt.Dataset.from_images(images, layout="NHWC"), side).normalize(MEAN, STD)
-    return 1e9 / (batches_per_second(epochs(data, batch_size), seconds, 1) * batch_size * side * side)
+    epoch = epochs(data, batch_size)
+    # Touching fresh buffers for large batches can take longer than a whole pass.
+    deque(islice(epoch(), 6), maxlen=1)
+    return 1e9 / (batches_per_second(epoch, seconds, 1) * batch_size * side * side)
 
 
 def main() -> None:

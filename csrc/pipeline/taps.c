@@ -4,7 +4,7 @@
 // plan.
 #define TT_RING_FLOATS 3072
 
-// The padding repeats the last result.
+// The padding reads what the last result does.
 static int result_index(const tt_taps *taps, tt_axis axis, int i) {
     return axis.start + axis.step * TT_MIN(i, taps->length - 1);
 }
@@ -33,7 +33,7 @@ static void plan_gaussian(const tt_taps *taps, tt_axis axis, int source_length, 
     for (int i = 0; i < taps->stride; i++) {
         int from = result_index(taps, axis, i) - radius;
         int first = taps->first[i] = TT_MIN(TT_MAX(from, 0), source_length - taps->count);
-        if (from >= 0 && from + 2 * radius < source_length)
+        if (i >= taps->length || (from >= 0 && from + 2 * radius < source_length))
             continue;
         for (int t = 0; t < taps->count; t++)
             taps->weights[t * taps->stride + i] = 0;
@@ -88,16 +88,25 @@ static bool is_short(const tt_view *view, const tt_filter *filter, int full_heig
            fits_windows(&filter->columns, tt_widest_filter_step(view), may_be_far ? 8 : 4);
 }
 
+static bool has_like_axes(const tt_image *image) {
+    tt_axis_filter rows = image->row_filter, columns = image->column_filter;
+    return rows.kind == columns.kind && rows.length == columns.length && rows.radius == columns.radius &&
+           rows.sigma == columns.sigma && image->rows.start == image->columns.start &&
+           image->rows.step == image->columns.step && image->height == image->width &&
+           image->view.height == image->view.width;
+}
+
 tt_filter tt_plan_filter(tt_sample *sample, int top) {
     const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
     tt_filter filter = {
         .rows =
             plan_taps(sample, TT_SLOT_ROW_TAPS, image->row_filter, image->rows, image->height, view->height),
-        .columns = plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter, image->columns, image->width,
-                             view->width),
         .top = top,
     };
+    filter.columns = has_like_axes(image) ? filter.rows
+                                          : plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter,
+                                                      image->columns, image->width, view->width);
     if (!is_short(view, &filter, image->row_filter.length)) {
         size_t floats =
             TT_MAX(tt_padded(view->width * view->pixel_step) * TT_MAX_LANES, 2 * TT_WINDOWED_FLOATS);

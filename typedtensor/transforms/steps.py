@@ -25,7 +25,8 @@ from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standa
 __all__ = ["Allocate", "Span", "Steps"]
 
 MAX_STEPS = 1000
-_KEPT_VARIANTS = 256
+# Compiling one takes tens of microseconds, and keeping it a few kilobytes.
+_KEPT_VARIANTS = 2048
 _NOT_PIXELS = Flatten | ChannelsLast | OneHot
 INT64 = np.dtype(np.int64)
 
