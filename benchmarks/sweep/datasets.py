@@ -15,7 +15,7 @@ import typedtensor as tt
 from benchmarks.peers.by_hand import normalized
 from benchmarks.sweep import opencv_transforms as cv
 from benchmarks.sweep.cases import Case, Cases, Images, by_hand, copying
-from benchmarks.sweep.loaders import filling
+from benchmarks.sweep.loaders import SOURCE_BYTES, filling
 from benchmarks.sweep.transforms import to_floats
 from benchmarks.timing import THREADS, calls
 from benchmarks.workloads import DEGREES, MEAN, STD, ZOOM, epochs, noise, random_matrices, rng
@@ -77,9 +77,11 @@ def from_items(images: Images, size: int, kind: Callable[[NDArray[Any]], Any]) -
 
 
 def of_many_sizes(side: int, size: int) -> Case:
-    """Photographs, in effect, which seldom share a shape."""
-    sizes = rng.integers(side, 2 * side, (1024, 2)).tolist()
-    items = [(noise(height, width, 3), index % 10) for index, (height, width) in enumerate(sizes)]
+    """Of large ones, there are more sizes than a dataset keeps compiled steps for."""
+    pixels, items = noise(SOURCE_BYTES), []
+    for index, (height, width) in enumerate(rng.integers(side, 2 * side, (8192, 2)).tolist()):
+        start = rng.integers(len(pixels) - 3 * height * width)
+        items.append((pixels[start : start + 3 * height * width].reshape(height, width, 3), index % 10))
     data = tt.Dataset.from_items(items).resize(side).augment(tt.RandomFlip()).normalize(MEAN, STD)
 
     def make(indices: NDArray[np.int64]) -> Any:
@@ -88,7 +90,7 @@ def of_many_sizes(side: int, size: int) -> Case:
         return normalized(images), np.array([y for _, y in chosen])
 
     peers = by_hand(make, len(items), size, "OpenCV")
-    return Case(epochs(data, size), peers, to_floats(Images(len(items), side, side), size))
+    return Case(epochs(data, size), peers, to_floats(filling(side, side), size))
 
 
 def table(columns: int, size: int, dtype: str) -> Case:

@@ -40,6 +40,9 @@ def in_mode(picture: "Image.Image", mode: str) -> "Image.Image":
 
 def upright(stored: "Image.Image | NDArray[Any]", orientation: int) -> NDArray[Any]:
     """A view as (C, H, W) of pixels that are stored as (H, W) or (H, W, C)."""
-    column_step, row_step, transpose = _TURNS.get(orientation, (1, 1, False))
-    pixels = np.atleast_3d(np.asarray(stored))[::row_step, ::column_step]
-    return pixels.transpose((2, 1, 0) if transpose else (2, 0, 1))
+    pixels = np.asarray(stored)
+    pixels = pixels if pixels.ndim == 3 else np.atleast_3d(pixels)
+    if orientation not in _TURNS:
+        return pixels.transpose(2, 0, 1)
+    column_step, row_step, transpose = _TURNS[orientation]
+    return pixels[::row_step, ::column_step].transpose((2, 1, 0) if transpose else (2, 0, 1))

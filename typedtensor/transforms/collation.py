@@ -1,6 +1,7 @@
 """Batches from items that were fetched one by one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -85,10 +86,15 @@ def _one_by_one(
     start, stride, size, _ = span
     specs = [variants[0].inputs, None if targets is None else variants[0].targets]
     results = [allocate((size, *spec.shape), spec.dtype) for spec in specs if spec is not None]
+    # Each pipeline asks for the next row of the inputs, and then of the targets.
+    places: Iterator[NDArray[Any]] = chain.from_iterable(
+        zip(*(result[:, None] for result in results), strict=True)
+    )
+
+    def next_place(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        return next(places)
+
     for row, steps in enumerate(variants):
-        pipeline = steps.bind(
-            inputs[row][None], None if targets is None else targets[row][None], is_collated=True
-        )
-        places = iter([result[row : row + 1] for result in results])
-        pipeline.batch(order, (start + row * stride, 1, 1, 1), 1, lambda *_: next(places))  # noqa: B023
+        pipeline = steps.bind(inputs[row][None], None if targets is None else targets[row][None], True)
+        pipeline.batch(order, (start + row * stride, 1, 1, 1), 1, next_place)
     return results[0], results[1] if len(results) > 1 else None
