@@ -1,4 +1,5 @@
 import io
+import pickle
 import threading
 import traceback
 
@@ -209,6 +210,15 @@ def test_items_that_take_little_or_no_memory(item):
     assert_array_equal(
         tt.Dataset.from_items([item] * 3).sample(0, 3).inputs.numpy(), np.array([item] * 3), strict=True
     )
+
+
+def test_compiled_steps_stay_out_of_pickles():
+    ds = (
+        tt.Dataset.from_items([pixels(1, (3, side, side))[0] for side in (6, 9)], "CHW").resize(5).normalize()
+    )
+    unused = pickle.dumps(ds.steps)
+    ds.sample(0, 2)
+    assert pickle.dumps(ds.steps) == unused
 
 
 def test_a_whole_batch_that_differs_from_the_first_item_is_refused():

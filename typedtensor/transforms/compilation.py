@@ -1,6 +1,7 @@
 """Turns steps into native programs."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from typedtensor._native.engine import Program
@@ -11,16 +12,24 @@ from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
 
-class Stage(NamedTuple):
-    """A step, with the inputs and targets that reach it."""
-
+class _Stage(NamedTuple):
     step: Step
     inputs: Spec
     targets: Spec | None
     # Only random steps take a new one, so adding other steps changes no draws.
     stream: int
-    # What it has been lowered to. Items of many sizes each get a program, and those share their later stages.
-    operations: dict[tuple[int, bool], Operation]
+
+
+class Stage(_Stage):
+    """A step, with the inputs and targets that reach it."""
+
+    @cached_property
+    def operations(self) -> dict[tuple[int, bool], Operation]:
+        """What it has been lowered to. The programs for items of many sizes share their later stages."""
+        return {}
+
+    def __getstate__(self) -> None:
+        """Pickles leave the operations behind."""
 
     def lower(self, group: int, is_wide: bool) -> Operation:
         if (group, is_wide) not in self.operations:

@@ -64,7 +64,7 @@ class Steps:
             targets = _follow(step, targets, self.inputs, inputs)
         last = self._stages[-1] if self._stages else None
         stream = FIRST_STREAM if last is None else last.stream + last.step.is_random
-        self._stages += (Stage(step, self.inputs, self.targets, stream, {}),)
+        self._stages += (Stage(step, self.inputs, self.targets, stream),)
         self.inputs, self.targets = inputs, targets
 
     @property
@@ -138,7 +138,7 @@ class Steps:
         """
         kept = [stage for stage in self._stages if not isinstance(stage.step, Flatten | ChannelsLast)]
         black, white = (np.array(level) for level in value_range or (0.0, self.source[0].max_value or 1.0))
-        for step, spec, *_ in kept:
+        for step, spec, _, _ in kept:
             if isinstance(step, Standardize):
                 gains, biases = step.scaling(spec).coefficients(step.name, spec.channels)
                 black, white = black * gains + biases, white * gains + biases
