@@ -65,15 +65,22 @@ def with_function(images: Images, size: int) -> Case:
     return Case(epochs(data, size), by_hand(make, images.count, size, "OpenCV"), to_floats(images, size))
 
 
-def from_items(images: Images, size: int, kind: Callable[[NDArray[Any]], Any]) -> Case:
-    items = [(kind(image), index % 10) for index, image in enumerate(images.interleaved[: 64 * size])]
-    data = tt.Dataset.from_items(items).augment(tt.RandomFlip()).normalize(MEAN, STD)
+def flipped_items(
+    data: Any, items: list[tuple[Any, int]], prepare: Callable[[Any], Any], results: Images, size: int
+) -> Case:
+    """The peer's `prepare` does to one image what `data` does."""
 
     def make(indices: NDArray[np.int64]) -> Any:
         chosen = [items[index] for index in indices.tolist()]
-        return normalized([cv.flip(np.asarray(x)) for x, _ in chosen]), np.array([y for _, y in chosen])
+        return normalized([cv.flip(prepare(x)) for x, _ in chosen]), np.array([y for _, y in chosen])
 
-    return Case(epochs(data, size), by_hand(make, len(items), size, "OpenCV"), to_floats(images, size))
+    ours = epochs(data.augment(tt.RandomFlip()).normalize(MEAN, STD), size)
+    return Case(ours, by_hand(make, len(items), size, "OpenCV"), to_floats(results, size))
+
+
+def from_items(images: Images, size: int, kind: Callable[[NDArray[Any]], Any]) -> Case:
+    items = [(kind(image), index % 10) for index, image in enumerate(images.interleaved[: 64 * size])]
+    return flipped_items(tt.Dataset.from_items(items), items, np.asarray, images, size)
 
 
 def of_many_sizes(side: int, size: int) -> Case:
@@ -82,22 +89,13 @@ def of_many_sizes(side: int, size: int) -> Case:
     for index, (height, width) in enumerate(rng.integers(side, 2 * side, (8192, 2)).tolist()):
         start = rng.integers(len(pixels) - 3 * height * width)
         items.append((pixels[start : start + 3 * height * width].reshape(height, width, 3), index % 10))
-    data = tt.Dataset.from_items(items).resize(side).augment(tt.RandomFlip()).normalize(MEAN, STD)
-
-    def make(indices: NDArray[np.int64]) -> Any:
-        chosen = [items[index] for index in indices.tolist()]
-        images = [cv.flip(cv2.resize(x, (side, side))) for x, _ in chosen]
-        return normalized(images), np.array([y for _, y in chosen])
-
-    peers = by_hand(make, len(items), size, "OpenCV")
-    return Case(epochs(data, size), peers, to_floats(filling(side, side), size))
+    data = tt.Dataset.from_items(items).resize(side)
+    return flipped_items(data, items, partial(cv2.resize, dsize=(side, side)), filling(side, side), size)
 
 
 def table(columns: int, size: int, dtype: str) -> Case:
-    source, labels = (
-        rng.random((4_000_000 // columns, columns)).astype(dtype),
-        rng.integers(10, size=4_000_000 // columns),
-    )
+    source = rng.random((4_000_000 // columns, columns)).astype(dtype)
+    labels = rng.integers(10, size=len(source))
     mean, std = rng.random((2, columns), np.float32) + 1
     data = tt.Dataset(source, labels).to(tt.Float).standardize(mean, std)
 
@@ -116,10 +114,8 @@ def weighted(count: int, replacement: bool) -> Case:
     weights, drawn = rng.random(count), count if replacement else count // 2
     sampler = tt.WeightedSampler(weights, drawn, replacement=replacement)
     loader = tt.Dataset(np.arange(count)).batches(64, sampler=sampler, threads=THREADS)
-    theirs, shares = (
-        WeightedRandomSampler(torch.from_numpy(weights), drawn, replacement),
-        weights / weights.sum(),
-    )  # type: ignore[arg-type]
+    theirs = WeightedRandomSampler(torch.from_numpy(weights), drawn, replacement)
+    shares = weights / weights.sum()
     peers = {
         "torch": calls(lambda: next(iter(theirs))),
         "NumPy": calls(lambda: rng.choice(count, drawn, replacement, shares)),

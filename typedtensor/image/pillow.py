@@ -40,8 +40,7 @@ def in_mode(picture: "Image.Image", mode: str) -> "Image.Image":
 
 def upright(stored: "Image.Image | NDArray[Any]", orientation: int) -> NDArray[Any]:
     """A view as (C, H, W) of pixels that are stored as (H, W) or (H, W, C)."""
-    pixels = np.asarray(stored)
-    pixels = pixels if pixels.ndim == 3 else np.atleast_3d(pixels)
+    pixels = np.atleast_3d(np.asarray(stored))
     if orientation not in _TURNS:
         return pixels.transpose(2, 0, 1)
     column_step, row_step, transpose = _TURNS[orientation]

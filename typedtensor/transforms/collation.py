@@ -37,10 +37,10 @@ def collate(
     if targets is not None:
         for variant, target, index in zip(variants, targets, indices, strict=False):
             _check("target", target, variant.source[1], index)
+    if stacked is None and all(item.shape == inputs[0].shape for item in inputs):
+        stacked = np.stack(list(inputs))
     if stacked is not None:
         steps = variants[0]
-    elif all(item.shape == inputs[0].shape for item in inputs):
-        steps, stacked = variants[0], np.stack(list(inputs))
     elif steps.mixes:
         stacked = _one_by_one(
             [each.split_at_mix()[0] for each in variants], inputs, None, order, span, empty
@@ -95,6 +95,8 @@ def _one_by_one(
         return next(places)
 
     for row, steps in enumerate(variants):
-        pipeline = steps.bind(inputs[row][None], None if targets is None else targets[row][None], True)
+        pipeline = steps.bind(
+            inputs[row][None], None if targets is None else targets[row][None], is_collated=True
+        )
         pipeline.batch(order, (start + row * stride, 1, 1, 1), 1, next_place)
     return results[0], results[1] if len(results) > 1 else None
