@@ -251,6 +251,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool steers_stores; // if not, every result counts as TT_NEAR
+    bool stores_lines;  // whether a vector is a whole cache line
 #define TT_DECLARE_EFFECT(kernel) tt_effect_kernel *kernel;
 #define TT_DECLARE_OTHER(kernel, parameters) void(*kernel) parameters;
     TT_EFFECT_KERNELS(TT_DECLARE_EFFECT)

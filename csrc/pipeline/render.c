@@ -106,22 +106,29 @@ static bool keeps_range(const tt_image *image) {
 }
 
 // A producer streams its own results only if they are floats, in rows of whole lines, that no effect reads
-// back.
-static bool producer_streams(const tt_image *image, const tt_target *target) {
-    return target->distance == TT_STREAMED && target->dtype == TT_FLOAT && !image->effect_count &&
+// back. Streaming parts of lines to several planes by turns is up to four times slower than not streaming.
+static bool producer_streams(const tt_sample *sample, const tt_target *target, bool is_planned) {
+    const tt_image *image = &sample->image;
+    bool takes_turns = image->producer == TT_WARP ? image->view.channels > 1
+                       : image->producer == TT_FILTER
+                           ? tt_is_packed(&image->view) && is_planned && !sample->plan.filter.pickers
+                           : tt_is_packed(&image->view);
+    return (sample->kernels->stores_lines || !takes_turns) && target->distance == TT_STREAMED &&
+           target->dtype == TT_FLOAT && !image->effect_count &&
            ((uintptr_t)target->data | image->width * sizeof(float)) % 64 == 0;
 }
 
 // Whether the producer writes the result itself, and not a band in scratch.
-static bool writes_directly(const tt_image *image, const tt_target *target) {
+static bool writes_directly(const tt_sample *sample, const tt_target *target) {
+    const tt_image *image = &sample->image;
     if (!target->data || tt_is_interleaved(image, target))
         return false;
     if (target->dtype != TT_FLOAT)
         return target->dtype == image->view.dtype && !image->scaling.gain && !image->effect_count &&
                keeps_range(image);
     // A warp's arithmetic hides what ordinary stores cost, so a second pass would only add to it.
-    return target->distance != TT_STREAMED || image->producer == TT_WARP || producer_streams(image, target) ||
-           !tt_outlet_streams(image, target);
+    return target->distance != TT_STREAMED || image->producer == TT_WARP ||
+           producer_streams(sample, target, false) || !tt_outlet_streams(image, target);
 }
 
 static bool takes_pixels(const tt_image *image, const tt_target *target) {
@@ -166,7 +173,7 @@ void tt_render(tt_sample *sample, const tt_target *target) {
                     .channels = image->view.channels,
                     .width = image->width,
                     .scaling = image->scaling};
-    bool is_in_place = writes_directly(image, target);
+    bool is_in_place = writes_directly(sample, target);
     int band_rows = rows_per_band(image, !is_in_place || image->effect_count);
     // The general filter's bands are whole vectors of rows, and it is chosen only as it is planned.
     int unit = image->producer == TT_FILTER ? TT_MAX_LANES : band_rows;
@@ -180,7 +187,8 @@ void tt_render(tt_sample *sample, const tt_target *target) {
     if (is_in_place) {
         band.plane_stride = (ptrdiff_t)image->height * band.width;
         band.dtype = target->dtype;
-        band.distance = producer_streams(image, target) ? TT_STREAMED : TT_MIN(target->distance, TT_FAR);
+        band.distance =
+            producer_streams(sample, target, true) ? TT_STREAMED : TT_MIN(target->distance, TT_FAR);
     } else {
         outlet = tt_open_outlet(sample, target, band_rows, &band);
     }
