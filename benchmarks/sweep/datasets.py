@@ -86,7 +86,7 @@ def from_items(images: Images, size: int, kind: Callable[[NDArray[Any]], Any]) -
 def of_many_sizes(side: int, size: int) -> Case:
     """Of large ones, there are more sizes than a dataset keeps compiled steps for."""
     pixels, items = noise(SOURCE_BYTES), []
-    for index, (height, width) in enumerate(rng.integers(side, 2 * side, (8192, 2)).tolist()):
+    for index, (height, width) in enumerate(rng.integers(side, 2 * side, (32768, 2)).tolist()):
         start = rng.integers(len(pixels) - 3 * height * width)
         items.append((pixels[start : start + 3 * height * width].reshape(height, width, 3), index % 10))
     data = tt.Dataset.from_items(items).resize(side)
@@ -148,6 +148,7 @@ def cases() -> Cases:
             yield f"{step} with masks, {images}", partial(with_masks, images, size, step)
         yield f"map_batches, {images}", partial(with_function, images, size)
         yield f"from_items of arrays, {images}", partial(from_items, images, size, np.asarray)
+        yield f"from_items of tensors, {images}", partial(from_items, images, size, torch.from_numpy)
         yield f"from_items of pictures, {images}", partial(from_items, images, size, Image.fromarray)
         yield f"from_items of many sizes, to {images}", partial(of_many_sizes, images.height, size)
         yield f"ds[i], {images}", partial(one_sample, images, False)

@@ -22,11 +22,20 @@ static void tt_scale_kernel(const tt_band *band, const tt_effect *effect) {
     TT_MAP_PLANES(band, tt_scale_by(values, scaling.gain[channel], scaling.bias[channel]))
 }
 
-// The same with a gain and a bias for each column, of an image with one row.
+// The same with a gain and a bias for each column. The first TT_MAX_LANES of each come again after the last,
+// as often as it takes, so that vectors run on from one row into the next.
 static void tt_scale_columns_kernel(const tt_band *band, const tt_effect *effect) {
-    tt_scaling scaling = effect->scaling;
-    TT_MAP_PLANES(band, tt_fma(values, tt_load_up_to(scaling.gain + at, size - at),
-                               tt_load_up_to(scaling.bias + at, size - at)))
+    const tt_scaling scaling = effect->scaling;
+    const ptrdiff_t size = tt_plane_size(band), width = band->width, advance = TT_LANES % width;
+    for (int channel = 0; channel < band->channels; channel++) {
+        float *plane = tt_plane(band, channel);
+        for (ptrdiff_t at = 0, column = 0; at < size; at += TT_LANES) {
+            tt_f32 values = tt_load_up_to(plane + at, size - at);
+            values = tt_fma(values, tt_load(scaling.gain + column), tt_load(scaling.bias + column));
+            tt_store_up_to(plane + at, values, size - at);
+            column += column + advance < width ? advance : advance - width;
+        }
+    }
 }
 
 // value * amount + offset, within [0, limit].

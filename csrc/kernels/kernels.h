@@ -198,6 +198,21 @@ struct tt_effect {
 // The weights of red, green and blue in grey (ITU-R BT.601).
 static const float TT_LUMA[3] = {0.299f, 0.587f, 0.114f};
 
+// `count` tables of `length` values each, in rows of `width`. A table's last row may be short. Of uint8,
+// all of them together have at most 65,536 rows.
+typedef struct {
+    const uint8_t *data;
+    tt_dtype dtype;
+    ptrdiff_t count, length, width;
+    ptrdiff_t stride, ahead; // in bytes: to the next table, and to what is prefetched
+} tt_tables;
+
+// For each column, the sum of the distances from its origin, and of their squares.
+typedef struct {
+    const double *origins;
+    double *sums, *squares;
+} tt_moments;
+
 #define TT_SHUFFLE_ROUNDS 8
 
 // A keyed permutation of the pairs below (high_size, low_size).
@@ -244,7 +259,7 @@ typedef struct {
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(store, (const tt_band *, const tt_outlet *))                                                           \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \
-    X(moments, (const uint8_t *, tt_dtype, ptrdiff_t count, ptrdiff_t channels, ptrdiff_t length, double *)) \
+    X(moments, (const tt_tables *, const tt_moments *))                                                      \
     X(philox, (uint32_t words[4 * TT_MAX_LANES], uint64_t seed))                                             \
     X(shuffle, (const tt_shuffle *, uint32_t *high, uint32_t *low, int count))
 

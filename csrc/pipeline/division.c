@@ -26,7 +26,8 @@ static int64_t work_per_row(const tt_batch *batch) {
         const tt_field *field = &batch->fields[i];
         int steps = field->program ? field->program->step_count : 0;
         int passes = TT_MAX(steps, 1) + (steps && field->program->resamples ? TT_RESAMPLING_PASSES : 0);
-        work += TT_ROW_WORK + row_size(field) * passes + steps * TT_STEP_WORK;
+        work += TT_ROW_WORK + row_size(field) * passes;
+        work += tt_is_table(field) ? 0 : steps * TT_STEP_WORK;
     }
     return work;
 }

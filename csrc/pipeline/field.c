@@ -166,24 +166,68 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
     }
 }
 
+static void run_as_table(const tt_field *field, tt_sample *sample, const tt_entries *entries,
+                         uint8_t *results) {
+    const tt_source *source = &field->source;
+    const tt_program *program = field->program;
+    const ptrdiff_t size = source->planar.size, width = source->size.width;
+    const int together = TT_MIN(TT_TABLE_BYTES / size, entries->count);
+    uint8_t *packed = tt_reserve(sample, TT_SLOT_TABLE, together * size);
+    for (int i = 0; i < entries->count; i += together) {
+        int rows = TT_MIN(together, entries->count - i);
+        copy_rows(source, &source->planar, sample, entries->rows + i, rows, packed, TT_NEAR);
+        tt_load_packed(tt_planar_view(packed, source->dtype, 1, rows, width), sample);
+        run_steps(field, sample, 0, program->step_count);
+        tt_render(sample, &(tt_target){results + i * field->result_size, program->dtype, false,
+                                       TT_MIN(sample->distance, TT_FAR), 0, 1, false});
+    }
+}
+
+static void run_items(const tt_field *field, tt_sample *sample, const tt_entries *entries, uint8_t *results) {
+    tt_entries one;
+    one.order = entries->order;
+    one.span = entries->span;
+    one.count = one.known = 1;
+    one.rows[0] = 0;
+    for (int i = 0; i < entries->count; i++) {
+        one.span.start = tt_position(entries->order, entries->span, i);
+        one.indices[0] = entries->indices[i];
+        if (i + 1 < entries->known)
+            announce(&field->items[entries->rows[i + 1]].source, 0, sample);
+        tt_field_run(&field->items[entries->rows[i]], sample, &one, 0, NULL,
+                     results + i * field->result_size);
+    }
+    sample->upcoming_size = 0;
+}
+
+static const tt_field *field_at(const tt_field *field, const tt_entries *entries, int at) {
+    return field->items ? &field->items[entries->rows[at]] : field;
+}
+
 // The image just before the mix. It is kept for the next entry, whose partner it is.
-static const float *run_to_mix(const tt_field *field, tt_sample *sample, const tt_entries *entries, int at,
-                               int turn) {
+static tt_view run_to_mix(const tt_field *field, tt_sample *sample, const tt_entries *entries, int at,
+                          int turn) {
+    field = field_at(field, entries, at);
     begin(field, sample, entries, at);
     run_steps(field, sample, 0, field->program->mix_step);
     tt_image_settle_into(sample, TT_SLOT_MIX + (turn & 1), TT_FLOAT);
-    return (const float *)sample->image.view.data;
+    return sample->image.view;
 }
 
 static void run_in_pairs(const tt_field *field, tt_sample *sample, const tt_entries *entries, int valid,
                          const tt_entries *before, uint8_t *results) {
-    const float *previous = valid > 0 ? run_to_mix(field, sample, before, 0, 1) : NULL;
+    tt_view previous = valid > 0 ? run_to_mix(field, sample, before, 0, 1) : (tt_view){0};
     for (int i = 0; i < entries->count; i++) {
         prefetch_ahead(&field->source, entries, i, 1);
-        sample->partner = i < valid ? previous : NULL;
+        tt_view partner = previous;
         previous = run_to_mix(field, sample, entries, i, i);
-        run_steps(field, sample, field->program->mix_step, field->program->step_count);
-        finish(field->program, sample, results + i * field->result_size, false);
+        sample->partner = i < valid ? (const float *)partner.data : NULL;
+        if (i < valid &&
+            (partner.channels != previous.channels || partner.channel_stride != previous.channel_stride))
+            tt_fail(sample, TT_BAD_PROGRAM, 0);
+        const tt_field *own = field_at(field, entries, i);
+        run_steps(own, sample, own->program->mix_step, own->program->step_count);
+        finish(own->program, sample, results + i * field->result_size, false);
     }
 }
 
@@ -193,6 +237,8 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
     const tt_program *program = field->program;
     if (field->result_size == 0)
         return;
+    if (field->items && !(program && program->mix_step >= 0))
+        return run_items(field, sample, entries, results);
     if (!program)
         return copy_rows(source, &source->planar, sample, entries->rows, entries->count, results,
                          sample->distance);
@@ -210,7 +256,9 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
     sample->matrices = field->matrices;
     sample->partner = NULL;
     sample->stock = NULL;
-    if (program->mix_step < 0)
+    if (tt_is_table(field))
+        run_as_table(field, sample, entries, results);
+    else if (program->mix_step < 0)
         run_separately(field, sample, entries, results);
     else
         run_in_pairs(field, sample, entries, valid, before, results);

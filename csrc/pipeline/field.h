@@ -11,19 +11,29 @@
 typedef struct {
     const tt_step *steps;
     int step_count;
-    int mix_step;   // the step that needs a partner, or -1
-    bool resamples; // whether it warps by given matrices or resizes, which cost more than most steps
+    int mix_step;    // the step that needs a partner, or -1
+    bool is_tabular; // whether samples are single rows, whose values the steps only scale and round
+    bool resamples;  // whether it warps by given matrices or resizes, which cost more than most steps
     tt_size source_size, size;
     tt_dtype dtype;
     bool channels_last;
 } tt_program;
 
-typedef struct {
+typedef struct tt_field {
     tt_source source;
     const tt_program *program; // null to copy rows of any dtype
     const double *matrices;    // null, or one for each position
     ptrdiff_t result_size;     // in bytes
+    // Null, or a field for each row, whose every row is that one. The rest then describes a typical row.
+    const struct tt_field *items;
 } tt_field;
+
+// Setting up the steps costs more than a short row does, so this much of a table is taken as one image.
+#define TT_TABLE_BYTES 4096
+
+TT_INLINE bool tt_is_table(const tt_field *field) {
+    return field->program && field->program->is_tabular && 4 * field->source.planar.size <= TT_TABLE_BYTES;
+}
 
 // Samples of a batch: the place of each in the epoch, in the dataset and in the source.
 typedef struct {

@@ -7,6 +7,7 @@
 
 typedef enum {
     TT_SLOT_STAGED,                  // the sample, where kernels cannot read it in place
+    TT_SLOT_TABLE,                   // a block of short samples
     TT_SLOT_CONVERTED,               // the sample as floats, where kernels do not read its dtype
     TT_SLOT_IMAGE,                   // two, used in turn between resamplings
     TT_SLOT_MIX = TT_SLOT_IMAGE + 2, // two: a sample and its partner

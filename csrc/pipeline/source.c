@@ -44,47 +44,48 @@ void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff
     source->is_viewable &= kernels_read(dtype);
 }
 
-static tt_view stage(const tt_source *source, const uint8_t *data, tt_sample *sample) {
+void tt_load_packed(tt_view view, tt_sample *sample) {
+    sample->original = NULL;
+    if (!kernels_read(view.dtype)) {
+        ptrdiff_t count = (ptrdiff_t)view.channels * view.height * view.width;
+        float *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
+        sample->kernels->convert(view.data, view.dtype, floats, TT_FLOAT, count);
+        sample->original = view.data;
+        sample->original_dtype = view.dtype;
+        view = tt_planar_view(floats, TT_FLOAT, view.channels, view.height, view.width);
+    }
+    tt_image_reset(&sample->image, view);
+}
+
+static tt_view pack(const tt_source *source, const uint8_t *data, tt_sample *sample) {
     tt_size size = source->size;
     const tt_layout *layout = &source->planar;
-    tt_view view = tt_planar_view(NULL, kernels_read(source->dtype) ? source->dtype : TT_FLOAT, size.channels,
-                                  size.height, size.width);
+    tt_view view = tt_planar_view(data, source->dtype, size.channels, size.height, size.width);
     // Keep the order that copies in longer runs.
     if (source->interleaved.rank >= 0 && source->interleaved.run > layout->run &&
-        size.channels <= TT_MAX_PIXEL_STEP && view.dtype == source->dtype) {
+        size.channels <= TT_MAX_PIXEL_STEP && kernels_read(view.dtype)) {
         layout = &source->interleaved;
         view.pixel_step = size.channels;
         view.row_stride *= size.channels;
         view.channel_stride = tt_itemsize(view.dtype);
     }
-    view.data = data;
-    if (layout->rank || view.dtype == source->dtype) {
+    if (layout->rank || kernels_read(view.dtype)) {
         uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, layout->size);
         tt_layout_pack(layout, data, packed);
         view.data = packed;
-    }
-    if (view.dtype != source->dtype) {
-        ptrdiff_t count = layout->size / tt_itemsize(source->dtype);
-        uint8_t *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
-        sample->kernels->convert(view.data, source->dtype, floats, TT_FLOAT, count);
-        sample->original = view.data;
-        sample->original_dtype = source->dtype;
-        view.data = floats;
     }
     return view;
 }
 
 void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
     const uint8_t *data = source->data + row * source->stride;
-    sample->original = NULL;
     sample->is_particular = !source->is_viewable;
-    if (sample->is_particular) {
-        tt_image_reset(&sample->image, stage(source, data, sample));
-    } else {
-        tt_image_reset(&sample->image, source->view);
-        sample->image.view.data = data;
-        sample->image.end = tt_source_end(source, row);
-    }
+    if (sample->is_particular)
+        return tt_load_packed(pack(source, data, sample), sample);
+    sample->original = NULL;
+    tt_image_reset(&sample->image, source->view);
+    sample->image.view.data = data;
+    sample->image.end = tt_source_end(source, row);
 }
 
 tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom) {

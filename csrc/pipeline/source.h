@@ -38,5 +38,8 @@ tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom);
 // Starts the sample's image from a row.
 void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample);
 
+// The same from pixels of any dtype. They have slack if kernels read that dtype, and are planar if not.
+void tt_load_packed(tt_view view, tt_sample *sample);
+
 // Has the system start reading a row from disk. A fault would wait for it, and read far more around it.
 void tt_source_request(const tt_source *source, int64_t row);

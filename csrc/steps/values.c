@@ -7,14 +7,12 @@ static void scale(tt_call *call) {
     tt_image_scale(call->sample, (tt_scaling){gain, tt_per_channel(call)});
 }
 
-// The same for each column of a sample with one row.
+// The same for each column, with each list going on from its start for TT_MAX_LANES more.
 static void scale_columns(tt_call *call) {
     tt_sample *sample = call->sample;
-    int width = sample->image.width;
-    if (sample->image.height != 1)
-        tt_fail(sample, TT_BAD_PROGRAM, 0);
-    const float *gain = call->step->float_arguments + tt_take_arguments(call, 2 * width);
-    tt_image_add_effect(sample, sample->kernels->scale_columns)->scaling = (tt_scaling){gain, gain + width};
+    int length = sample->image.width + TT_MAX_LANES;
+    const float *gain = call->step->float_arguments + tt_take_arguments(call, 2 * length);
+    tt_image_add_effect(sample, sample->kernels->scale_columns)->scaling = (tt_scaling){gain, gain + length};
 }
 
 // A first step for sources that floats do not hold exactly, where the mean may be most of a value.
@@ -29,9 +27,15 @@ static void scale_original(tt_call *call) {
         tt_fail(sample, TT_BAD_PROGRAM, 0);
     double *values = tt_reserve(sample, TT_SLOT_TOTALS, count * sizeof(double));
     sample->kernels->convert(sample->original, sample->original_dtype, values, TT_DOUBLE, count);
-    for (ptrdiff_t part = 0, length = count / parts; part < parts; part++)
-        for (ptrdiff_t i = part * length; i < (part + 1) * length; i++)
-            values[i] = values[i] * gain[part] + gain[parts + part];
+    // Several parts of one channel are those of each row.
+    ptrdiff_t period = view->channels == 1 && parts > 1 ? view->width : count, length = period / parts;
+    for (double *row = values; row < values + count; row += period) {
+        for (ptrdiff_t i = 0; length == 1 && i < parts; i++)
+            row[i] = row[i] * gain[i] + gain[parts + i];
+        for (ptrdiff_t part = 0; length > 1 && part < parts; part++)
+            for (ptrdiff_t i = part * length; i < (part + 1) * length; i++)
+                row[i] = row[i] * gain[part] + gain[parts + part];
+    }
     sample->kernels->convert(values, TT_DOUBLE, sample->scratch->slots[TT_SLOT_CONVERTED].data, TT_FLOAT,
                              count);
 }

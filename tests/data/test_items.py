@@ -1,6 +1,7 @@
 import io
 import pickle
 import threading
+import time
 import traceback
 
 import numpy as np
@@ -241,3 +242,44 @@ def test_items_of_many_sizes_get_what_datasets_of_each_size_give(has_masks):
         ds = tt.Dataset.from_images(alike, layout="NCHW", masks=alike[:, 0] % 5 if has_masks else None)
         for part, expected in zip(batch[: 1 + has_masks], through_steps(ds).sample(0, 5), strict=False):
             assert_array_equal(part.numpy()[row], expected.numpy()[row])
+
+
+@pytest.mark.parametrize("label", [int, np.int64, np.array, np.uint8, float, bool])
+def test_labels_keep_their_kind(label):
+    values = [label(i) for i in range(7)]
+    batch = tt.Dataset.from_items(list(zip(pixels(7), values, strict=True))).sample(0, 7)
+    assert_array_equal(batch.targets.numpy(), np.array(values, "f4" if label is float else None), strict=True)
+
+
+def test_a_label_beyond_int64_is_refused_and_named():
+    with pytest.raises((tt.DataError, tt.DTypeError), match="item 1"):
+        tt.Dataset.from_items([(0.5, 1), (0.5, 2**63)]).sample(0, 2)
+
+
+def test_torch_items_give_their_values():
+    torch = pytest.importorskip("torch")
+    x = torch.arange(24.0).reshape(4, 2, 3)
+    # The imaginary part of a conjugate is negated only lazily.
+    items = [x[0], x[1].T.contiguous().T, torch.complex(x[2], -x[2]).conj().imag, x[3]]
+    batch = tt.Dataset.from_items(list(zip(items, torch.arange(4), strict=True))).sample(0, 4)
+    assert (batch.inputs.tolist(), batch.targets.tolist()) == (x.tolist(), [0, 1, 2, 3])
+    assert tt.Dataset.from_items(x.bfloat16()).sample(0, 4).inputs.tolist() == x.tolist()
+    with pytest.raises(ValueError, match="detach"):
+        tt.Dataset.from_items([x[0], x[1].clone().requires_grad_()]).sample(0, 2)
+
+
+def test_an_item_that_does_not_fit_the_layout_is_named():
+    with pytest.raises(tt.ShapeError, match=r"(?s)does not fit.*item 1"):
+        tt.Dataset.from_items([np.zeros((5, 5, 3), "u1"), np.zeros((5, 5), "u1")]).sample(0, 2)
+
+
+def test_items_that_become_slow_are_shared_among_the_threads_again():
+    threads = {}
+
+    def fetch(index):
+        threads[index] = threading.get_ident()
+        time.sleep(0.003 if index >= 400 else 0)
+        return index
+
+    list(tt.Dataset.from_items(Items(480, fetch)).batches(8, threads=2))
+    assert any(len({threads[i] for i in range(start, start + 8)}) == 2 for start in range(440, 480, 8))

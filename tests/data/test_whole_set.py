@@ -64,6 +64,26 @@ def test_stats_of_every_dtype_and_length_of_plane(shape, dtype):
     assert_same_bytes_everywhere(lambda threads: ds.stats())
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("shape", [(301, 17, 19, 3), (2, 400, 333, 4), (50, 9, 9, 2), (1, 1, 2, 3)])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[::2, :, ::-1], lambda x: x[..., ::-1]])
+def test_stats_of_packed_channels_and_of_subsets(shape, dtype, view):
+    x = view((np.random.default_rng(0).integers(256, size=shape) // (1 + np.arange(shape[3]))).astype(dtype))
+    ds, wide = (
+        tt.Dataset.from_images(x, layout="NHWC"),
+        x / {"u1": 255, "u2": 65535, "f4": np.float64(1)}[dtype],
+    )
+    for each, kept in (ds, wide), (ds[::3], wide[::3]), (ds.channels_last().flatten(), wide):
+        assert_allclose(each.stats(), [kept.mean((0, 1, 2)), kept.std((0, 1, 2))], rtol=1e-10)
+    assert_same_bytes_everywhere(lambda threads: ds.stats())
+
+
+def test_stats_join_the_slices_of_a_large_set(monkeypatch):
+    monkeypatch.setattr("typedtensor.data.whole_set._BYTES_PER_SLICE", 1000)
+    x = np.arange(3000.0).reshape(1000, 3) ** 2
+    assert_allclose(tt.Dataset(x).stats(), [x.mean(0), x.std(0)], rtol=1e-12)
+
+
 def test_stats_of_flat_and_extreme_channels():
     x = np.full((2, 3, 600, 600), 255, np.uint8)
     x[:, 1], x[0, 2, 0, 0] = 0, 0

@@ -55,13 +55,17 @@ class Case:
         return len(self.arrays[0] if self.indices is None else self.indices)
 
     def run(self, arrays=None, allocate=np.empty):
-        """The results from the compiled module, on its current target."""
+        """The results from the compiled module, on its current target. A list is taken as separate items."""
         arrays = arrays or self.arrays
         compiled = [recipe and engine.Program(*recipe) for recipe in self.recipes]
         if self.matrices is not None:
             out = allocate((self.length, *compiled[0].shape), compiled[0].dtype)
             return [engine.run(arrays[0], compiled[0], out, self.threads, None, self.matrices)]
-        pipeline = engine.Pipeline(*itertools.chain(*zip(arrays, compiled, strict=True)))
+        sources = [
+            engine.Items(x, [program] * len(x)) if isinstance(x, list) else x
+            for x, program in zip(arrays, compiled, strict=True)
+        ]
+        pipeline = engine.Pipeline(*itertools.chain(*zip(sources, compiled, strict=True)))
         order = engine.Order(self.length, self.seed, shuffle=self.shuffle, indices=self.indices)
         return pipeline.batch(order, self.span, self.threads, allocate)[: len(arrays)]
 
@@ -77,7 +81,7 @@ class Case:
 
 def _case(name, rng, steps, *arrays, size=None, **settings):
     with mock.patch.object(compilation, "Program", Recipe):
-        recipes = steps.then()._programs[: len(arrays)]
+        recipes = steps.then().programs[: len(arrays)]
     size = len(arrays[0]) if size is None else size
     span = (int(rng.integers(9)), 1, size, size - (size > 2 and pick(rng, 0, 0, 1)))
     name = f"{name}: {arrays[0].dtype} {arrays[0].shape} strides {arrays[0].strides}, {steps}"

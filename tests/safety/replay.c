@@ -109,6 +109,7 @@ static void read_program(reader *in, tt_program *program) {
     program->dtype = read_number(in);
     program->channels_last = read_number(in);
     program->mix_step = read_number(in);
+    program->is_tabular = read_number(in);
     program->steps = read_steps(in, &program->step_count);
 }
 

@@ -12,6 +12,7 @@ import numpy as np
 from tests.safety.arrays import memory_of
 from tests.safety.processes import ROOT, execute, require
 from tests.safety.programs import NUMPY_DTYPES
+from typedtensor._native import engine
 
 SOURCES = [Path(__file__).with_suffix(".c"), *sorted(ROOT.glob("csrc/**/*.c"))]
 # Those of setup.py that bear on results. Python adds -fwrapv, which would hide overflows from UBSan.
@@ -67,7 +68,7 @@ def _field(array, recipe, expected):
         names = [operation.name for operation in recipe.operations]
         mix_step = names.index("mix") if "mix" in names else -1
         yield _numbers(*recipe.source_size, *recipe.size, NUMPY_DTYPES.index(recipe.dtype))
-        yield _numbers(recipe.channels_last, mix_step)
+        yield _numbers(recipe.channels_last, mix_step, engine.Program(*recipe).is_tabular)
         yield from _steps(recipe.operations, recipe.streams)
 
 

@@ -124,6 +124,12 @@ def test_the_module_stays_between_guard_pages(chosen):
 
 
 @on_linux
+def test_statistics_stay_between_guard_pages():
+    lines = python("from tests.safety import guard_pages; guard_pages.check_moments()")
+    assert {line.partition(":")[0] for line in lines} == TARGETS
+
+
+@on_linux
 @pytest.mark.parametrize(("is_at_end", "offset"), [(False, -1), (True, 10)])
 def test_guard_pages_touch_the_array(is_at_end, offset):
     with pytest.raises(AssertionError, match="Segmentation fault"):

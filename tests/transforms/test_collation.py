@@ -47,3 +47,10 @@ def test_an_item_that_the_steps_do_not_suit_is_named():
         whole_epoch(ds.center_crop(17))
     with pytest.raises(tt.DataError, match=r"item 1.*resize"):
         whole_epoch(ds.resize(shorter=8))
+
+
+@pytest.mark.parametrize("other", [(30, 20), (16, 16)])
+def test_items_must_be_of_one_size_where_they_are_mixed(other):
+    items = [(white_noise((3, *size)), 0) for size in [(20, 30), other]]
+    with pytest.raises(tt.DataError, match=r"item 1.*before .mix"):
+        whole_epoch(tt.Dataset.from_items(items, "CHW").mix(2, mixup=1).resize(8))

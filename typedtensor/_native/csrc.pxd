@@ -8,6 +8,7 @@ cdef extern from "pipeline/batch.h" nogil:
     enum:
         TT_FIRST_STEP_STREAM
         TT_MAX_FIELDS
+        TT_MAX_LANES
         TT_MAX_SIDE
         TT_ORDER_BLOCK
     const int64_t TT_MAX_LENGTH
@@ -21,7 +22,6 @@ cdef extern from "pipeline/batch.h" nogil:
 
     ctypedef struct tt_kernels:
         const char *name
-        void (*moments)(const uint8_t *, tt_dtype, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
 
     ctypedef struct tt_size:
         int channels, height, width
@@ -40,7 +40,7 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_step *steps
         int step_count
         int mix_step
-        bint resamples
+        bint is_tabular, resamples
         tt_size source_size, size
         tt_dtype dtype
         bint channels_last
@@ -54,6 +54,7 @@ cdef extern from "pipeline/batch.h" nogil:
         const tt_program *program
         const double *matrices
         ptrdiff_t result_size
+        const tt_field *items
 
     ctypedef struct tt_order:
         int64_t length
@@ -107,3 +108,18 @@ cdef extern from "pipeline/batch.h" nogil:
 cdef extern from "pipeline/sampling.h" nogil:
     void tt_fill_uniform(const tt_kernels *kernels, double *values, int64_t count, uint64_t seed, uint32_t epoch)
     bint tt_find_intervals(const double *bounds, int64_t length, void *draws, int64_t count)
+
+
+cdef extern from "pipeline/statistics.h" nogil:
+    ctypedef struct tt_statistics:
+        tt_job job
+        const tt_kernels *kernels
+        const uint8_t *values
+        tt_dtype dtype
+        int64_t count, channels, length
+        const double *origins
+        double *totals
+        bint has_failed
+
+    int64_t tt_statistics_divide(tt_statistics *statistics)
+    void tt_statistics_submit(tt_statistics *statistics, int threads)

@@ -21,6 +21,7 @@ from typedtensor._native.tensor cimport Storage, wrap
 
 import math
 import os
+import sys
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from typedtensor.shapes.errors import DataError
 cnp.import_array()
 
 FIRST_STREAM = TT_FIRST_STEP_STREAM
+MAX_LANES = TT_MAX_LANES
 MAX_SIDE = TT_MAX_SIDE
 
 include "targets.pxi"
@@ -37,9 +39,9 @@ include "pool.pxi"
 include "matrices.pxi"
 include "order.pxi"
 include "program.pxi"
+include "items.pxi"
 include "pipeline.pxi"
 include "stream.pxi"
 include "function.pxi"
-include "stacking.pxi"
 include "sampling.pxi"
 include "moments.pxi"

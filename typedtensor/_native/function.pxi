@@ -16,7 +16,7 @@ cpdef cnp.ndarray run(
     cdef tt_batch batch
     if array is None:
         raise TypeError("a source is a NumPy array, got None")
-    bind_field(&field, array, program)
+    bind_field(&field, array, program, False)
     memset(&order, 0, sizeof(order))
     order.length = field.source.length
     if indices is not None:
@@ -41,12 +41,7 @@ cpdef cnp.ndarray run(
     batch.results[0] = <uint8_t *>result.data
     batch.indices = NULL
     tt_batch_submit(&batch, max(threads, 1), False)
-    try:
-        finish(&batch, NULL)
-    except BaseException:
-        with nogil:
-            tt_queue_cancel(&batch.job)
-        raise
+    finish_or_cancel(&batch.job, batch.is_brief)
     raise_failure(&batch)
     return result
 

@@ -56,15 +56,21 @@ cdef class Order:
         """The indices of a span's rows."""
         cdef tt_span rows = self.checked(to_span(span))
         cdef cnp.ndarray indices = np.empty(rows.size, np.int64)
-        cdef int64_t first = 0
-        with nogil:
-            while first < rows.size:
-                tt_order_take(
-                    &self.order, kernels, rows, first, min(<int64_t>TT_ORDER_BLOCK, rows.size - first),
-                    <int64_t *>indices.data + first,
-                )
-                first += TT_ORDER_BLOCK
+        # Getting the GIL back from a thread that fetches items takes far longer than a batch's indices do.
+        if rows.size <= 16 * TT_ORDER_BLOCK:
+            self.fill(rows, <int64_t *>indices.data)
+        else:
+            with nogil:
+                self.fill(rows, <int64_t *>indices.data)
         return indices
+
+    cdef void fill(self, tt_span rows, int64_t *indices) noexcept nogil:
+        cdef int64_t first = 0
+        while first < rows.size:
+            tt_order_take(
+                &self.order, kernels, rows, first, min(<int64_t>TT_ORDER_BLOCK, rows.size - first), indices + first
+            )
+            first += TT_ORDER_BLOCK
 
 
 cdef tt_span to_span(span) except *:

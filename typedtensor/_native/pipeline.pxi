@@ -8,15 +8,24 @@ cdef cnp.ndarray checked_result(result, size_t rows, size_t row_size):
     raise ValueError(f"a result needs a contiguous, aligned, writable array of {rows:,} x {row_size:,} bytes")
 
 
-cdef void finish(tt_batch *batch, tt_job *following) except *:
-    """Waits for a batch. A signal's exception leaves it under way."""
-    # Giving up the GIL would take longer than the work, and far longer if another thread wants it.
-    cdef bint is_done = batch.is_brief and tt_queue_wait(&batch.job, NULL)
+cdef void finish(tt_job *job, bint is_brief, tt_job *following) except *:
+    """Waits for a job. A signal's exception leaves it under way."""
+    # Giving up the GIL would take longer than a brief one, and far longer if another thread wants it.
+    cdef bint is_done = is_brief and tt_queue_wait(job, NULL)
     while not is_done:
         with nogil:
-            is_done = tt_queue_wait(&batch.job, following)
+            is_done = tt_queue_wait(job, following)
         if not is_done:
             PyErr_CheckSignals()
+
+
+cdef inline void finish_or_cancel(tt_job *job, bint is_brief) except *:
+    try:
+        finish(job, is_brief, NULL)
+    except BaseException:
+        with nogil:
+            tt_queue_cancel(job)
+        raise
 
 
 cdef object out_of_range(int64_t index, int64_t length):
@@ -63,7 +72,7 @@ cdef class Job:
                 tt_queue_cancel(&self.batch.job)
 
     cdef tuple result(self, Job following):
-        finish(&self.batch, NULL if following is None else &following.batch.job)
+        finish(&self.batch.job, self.batch.is_brief, NULL if following is None else &following.batch.job)
         self.is_submitted = False
         if self.batch.failure.status != TT_OK:
             raise_failure(&self.batch)
@@ -75,7 +84,8 @@ cdef class Job:
 cdef class Pipeline:
     """Inputs and, perhaps, targets, each with its program or None to copy it.
 
-    With `is_collated`, the arrays hold one batch row for row, and the order only keys the random draws.
+    With `is_collated`, they hold one batch row for row, and the order only keys the random draws. Either may
+    then be `Items`, which bring their own programs.
     """
 
     cdef tt_field fields[TT_MAX_FIELDS]
@@ -93,13 +103,18 @@ cdef class Pipeline:
                 raise ValueError(f"{len(inputs)} inputs have {len(targets)} targets")
             self.add(targets, target_program)
 
-    cdef void add(self, array, Program program) except *:
-        if not cnp.PyArray_Check(array):
-            raise TypeError(f"a source is a NumPy array, got {type(array).__name__}")
-        bind_field(&self.fields[self.field_count], array, program)
+    cdef void add(self, source, Program program) except *:
+        cdef tt_field *field = &self.fields[self.field_count]
+        self.sources.append((source, program))
+        if type(source) is Items:
+            (<Items>source).describe(field)
+            program, array = (<Items>source).programs[0], (<Items>source).arrays[0][None]
+        elif cnp.PyArray_Check(array := source):
+            bind_field(field, array, program, False)
+        else:
+            raise TypeError(f"a source is a NumPy array, got {type(source).__name__}")
         read_shape(array.shape if program is None else (0, *program.shape), &self.shapes[self.field_count])
         self.field_count += 1
-        self.sources.append((array, program))
         self.dtypes.append(array.dtype if program is None else program.dtype)
 
     cdef cnp.ndarray make_result(self, int field, int64_t rows, Pool pool, allocate):

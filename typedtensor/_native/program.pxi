@@ -5,6 +5,7 @@ cdef dict DTYPE_CODES = {
     "int32": TT_INT32, "int64": TT_INT64, "float16": TT_HALF, "bfloat16": TT_BFLOAT16,
     "float32": TT_FLOAT, "float64": TT_DOUBLE,
 }
+cdef frozenset TABULAR_STEPS = frozenset(["scale", "scale_columns", "scale_original", "round"])
 
 
 cdef tt_dtype code_of(dtype) except *:
@@ -80,7 +81,14 @@ cdef class Program:
         self.program.step_count = len(operations)
         names = [operation.name for operation in operations]
         self.program.mix_step = names.index("mix") if "mix" in names else -1
+        self.program.is_tabular = (
+            tuple(source_size[:2]) == (1, 1) and tuple(size) == tuple(source_size) and TABULAR_STEPS.issuperset(names)
+        )
         self.program.resamples = "given_matrix" in names or "resize" in names
+
+    @property
+    def is_tabular(self):
+        return self.program.is_tabular
 
     def __dealloc__(self):
         PyMem_Free(self.steps)
@@ -113,14 +121,25 @@ cdef class Program:
         return first
 
 
-cdef void bind_field(tt_field *field, cnp.ndarray array, Program program) except *:
-    """Describes an array to C. Without a program, rows are copied as they are."""
-    if array.ndim < 1 or cnp.PyDataType_FLAGS(array.descr) & 1:
+cdef void bind_field(tt_field *field, cnp.ndarray array, Program program, bint is_item) except *:
+    """Describes an array of samples to C, or one item as every row. Without a program, rows are only copied."""
+    cdef int rank = array.ndim + is_item
+    if not 1 <= rank <= MOST_AXES or cnp.PyDataType_FLAGS(array.descr) & 1:
         raise ValueError("a source is an array of numbers with at least one axis")
-    cdef int64_t count = cnp.PyArray_MultiplyList(array.shape + 1, array.ndim - 1)
+    cdef cnp.npy_intp item_shape[MOST_AXES]
+    cdef cnp.npy_intp item_strides[MOST_AXES]
+    cdef cnp.npy_intp *shape = array.shape
+    cdef cnp.npy_intp *strides = array.strides
+    if is_item:
+        item_shape[0], item_strides[0] = 1, 0
+        for axis in range(array.ndim):
+            item_shape[axis + 1], item_strides[axis + 1] = shape[axis], strides[axis]
+        shape, strides = item_shape, item_strides
+    cdef int64_t count = cnp.PyArray_MultiplyList(shape + 1, rank - 1)
     cdef tt_size size = tt_size(0, 0, 0)
     field.matrices = NULL
     field.program = NULL
+    field.items = NULL
     field.result_size = count * cnp.PyArray_ITEMSIZE(array)
     if program is not None:
         size = program.program.source_size
@@ -128,8 +147,8 @@ cdef void bind_field(tt_field *field, cnp.ndarray array, Program program) except
         if not is_alike or count != element_count(size):
             raise ValueError(f"the steps were made for {program.source_dtype} {size}, not for this array")
         field.program = &program.program
-        field.result_size = element_count(program.program.size) * program.dtype.itemsize
+        field.result_size = element_count(program.program.size) * cnp.PyDataType_ELSIZE(program.dtype)
     tt_source_init(
         &field.source, array.data, TT_BOOL if program is None else program.source_code, cnp.PyArray_ITEMSIZE(array),
-        array.ndim, <ptrdiff_t *>array.shape, <ptrdiff_t *>array.strides, size,
+        rank, <ptrdiff_t *>shape, <ptrdiff_t *>strides, size,
     )

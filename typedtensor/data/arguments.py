@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from typedtensor.core import DTypeError, ShapeError, Tensor, asarray
-from typedtensor.core.dtypes import SUPPORTED
 from typedtensor.image.arguments import whole
 
 Array = NDArray[Any]
@@ -32,9 +31,7 @@ def position_in(index: Any, length: int, what: str) -> int:
 
 def as_array(values: Any, name: str) -> Array:
     """An array's own memory, or Python numbers as Int64 or Float."""
-    # Each item of a dataset comes here, so the usual image and label go first.
-    if type(values) is np.ndarray and values.dtype in SUPPORTED:
-        return values
+    # The label of each picture comes here.
     if type(values) is int and abs(values) < 2**63:
         return np.array(values, _INT64)
     if isinstance(values, Tensor | np.ndarray | np.generic) or hasattr(values, "__dlpack__"):

@@ -1,32 +1,43 @@
 """A source that fetches its samples one at a time from any indexable object."""
 
+import math
 import os
 import sys
-import threading
+import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from typedtensor._native.engine import Order
+from typedtensor._native.engine import Order, fetch_items
 from typedtensor.core import DataError, ShapeError
 from typedtensor.data.arguments import Array, Indices, as_array
-from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar_image, plausible_layouts
+from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar, plausible_layouts
 from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span, spans_of
 from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
 from typedtensor.data.workers import Task, Workers, refuse_if_forked
-from typedtensor.image.pillow import UPRIGHT, in_mode, orientation_of, upright
+from typedtensor.image.pillow import BYTE_MODES, UPRIGHT, in_mode, orientation_of, upright
+from typedtensor.transforms.collation import collate
 from typedtensor.transforms.steps import Allocate, Steps
 
+# Inputs and targets, item by item.
+Columns = tuple[list[Array], list[Array | None]]
+
 _MASKS_INSPECTED = 64
+# Handing items to another thread costs about this long, and gains nothing while they hold the GIL.
+_SHORTEST_SHARE_SECONDS = 300e-6
 
 
 class ItemSource(Source):
     """Items are inputs or (input, target) pairs. The first one sets the dtypes and shapes of all."""
+
+    _has_targets: bool | None = None  # until the first item is fetched
+    # Arrays and numbers with these dtypes need no converting.
+    _model: tuple[Array, Array | None] | None = None
 
     def __init__(
         self, items: Any, layout: str | None, masks: Any, mask_fill: int | None, max_value: float | None
@@ -43,9 +54,11 @@ class ItemSource(Source):
             raise ValueError("mask_fill= needs masks=")
         if self._masks is not None and masks is not True and len(masks) != self._stored:
             raise ShapeError(f"there are {self._stored} items but {len(masks)} masks")
-        inputs, target = self._fetch(0, is_first=True)
+        inputs, target = self._fetch(0)
         self._has_targets = target is not None
-        if self._masks is not None:
+        if self._masks is None:
+            self._model = np.empty(0, inputs.dtype), None if target is None else np.empty(0, target.dtype)
+        else:
             spread = range(0, self._stored, -(-self._stored // _MASKS_INSPECTED))
             self.mask_fill = choose_fill(mask_fill, (np.asarray(self._fetch(row)[1]) for row in spread))
         # Arrays of three axes may be images that torchvision has made (C, H, W).
@@ -67,14 +80,13 @@ class ItemSource(Source):
         inputs, target = self.stored(int(order.take(span)[0]))
         if first.is_image and inputs.ndim == 3 and len(inputs) == first.channels:
             steps = steps.for_shape(inputs.shape)
-        return _collate(steps, [(inputs, target)], order, span, None)
+        return collate(steps, [inputs], [target], order, span)
 
     def read(self, steps: Steps, walk: Pass, span: Span, threads: int, allocate: Allocate | None) -> RawBatch:
         if span.size > 1 and threads > 1:
             return next(self.stream(steps, walk, [Run(span, 1, 0)], threads, allocate))
         order = walk.order()
-        samples = self.fetch_all(order.take(span), threading.Event())
-        return _collate(steps, samples, order, span, allocate)
+        return collate(steps, *self.fetch_all(order.take(span)), order, span, allocate)
 
     def stream(
         self, steps: Steps, walk: Pass, runs: list[Run], threads: int, allocate: Allocate | None
@@ -90,31 +102,34 @@ class ItemSource(Source):
             refuse_if_forked(owner)
             yield self.read(steps, walk, span, 1, allocate)
 
-    def fetch_all(self, indices: Indices, stopping: threading.Event) -> list[Sample]:
-        rows = indices if self.rows is None else self.rows[indices]
-        samples = []
-        for index, row in zip(indices.tolist(), rows.tolist(), strict=True):
-            if stopping.is_set():
-                raise RuntimeError("the loader's threads have stopped")
-            samples.append(self._fetch(row, index))
-        return samples
+    def fetch_all(self, indices: Indices, is_stopping: Callable[[], bool] = bool) -> Columns:
+        rows = (indices if self.rows is None else self.rows[indices]).tolist()
+        return self._fetch_rows(rows, indices, is_stopping)
 
-    def _fetch(self, row: int, index: int | None = None, is_first: bool = False) -> Sample:
+    def _fetch(self, row: int, index: int | None = None) -> Sample:
+        inputs, targets = self._fetch_rows([row], [row if index is None else index])
+        return inputs[0], targets[0]
+
+    def _fetch_rows(
+        self, rows: list[int], indices: Indices | list[int], is_stopping: Callable[[], bool] = bool
+    ) -> Columns:
+        inputs: list[Array] = []
+        targets: list[Array | None] = []
         try:
-            sample = self._convert(self._items[row], row, is_first)
-        except StopIteration as error:  # It would pass for the end of the epoch.
-            raise RuntimeError(f"the source raised StopIteration for {_name(row, index)}") from error
-        except Exception as error:
-            error.add_note(f"while fetching {_name(row, index)} of a {type(self._items).__name__}")
-            raise
-        if not is_first and (sample[1] is None) == self._has_targets:
-            raise DataError(
-                f"{_name(row, index)} has {'no' if sample[1] is None else 'a'} target, unlike item 0"
+            fetch_items(
+                self._items, rows, self._model, self._layout, self._convert, is_stopping, inputs, targets
             )
-        return sample
+        except Exception as error:
+            name = _name(rows[len(inputs)], indices[len(inputs)])
+            if isinstance(error, StopIteration):  # It would pass for the end of the epoch.
+                raise RuntimeError(f"the source raised StopIteration for {name}") from error
+            error.add_note(f"while fetching {name} of a {type(self._items).__name__}")
+            raise
+        return inputs, targets
 
-    def _convert(self, item: Any, row: int, is_first: bool) -> Sample:
+    def _convert(self, item: Any, row: int) -> Sample:
         inputs, target = _split(item)
+        is_first = self._has_targets is None
         orientation = UPRIGHT
         if is_picture := type(inputs) is not np.ndarray and _is_picture(inputs):
             orientation = orientation_of(inputs)
@@ -124,15 +139,31 @@ class ItemSource(Source):
             if is_first and self._layout is None:
                 self._layout = _infer_layout(array)
             if self._layout is not None:
-                array = planar_image(array, self._layout)
+                array = planar(array[None], self._layout)[0]
         if is_first:
             self._is_image = is_picture or self._layout is not None
         if self._masks is None:
+            if not is_first and (target is None) == self._has_targets:
+                raise DataError(f"item {row} has {'no' if target is None else 'a'} target, unlike item 0")
             return array, None if target is None else as_array(target, "the target")
         if (target is None) == (self._masks is True):
             raise ValueError("pass masks=True for items that are (image, mask), or masks= for images alone")
         mask = _mask(target if self._masks is True else self._masks[row], array.shape[1:], orientation)
         return array, as_masks(mask[None], (1, *array.shape))[0]
+
+
+class _Share:
+    """Fetches one thread's share of a batch, and notes how long items take."""
+
+    def __init__(self, source: ItemSource, is_stopping: Callable[[], bool]) -> None:
+        self._fetch = partial(source.fetch_all, is_stopping=is_stopping)
+        self.seconds_an_item = math.inf
+
+    def fetch(self, indices: Indices) -> Columns:
+        start = time.perf_counter()
+        columns = self._fetch(indices)
+        self.seconds_an_item = (time.perf_counter() - start) / len(indices)
+        return columns
 
 
 class _Prefetcher:
@@ -149,7 +180,7 @@ class _Prefetcher:
     ) -> None:
         self._workers = Workers(threads)
         self._owner = os.getpid()
-        self._fetch = partial(source.fetch_all, stopping=self._workers.stopping)
+        self._share = _Share(source, self._workers.stopping.is_set)
         self._finish = partial(_finish, steps, order, allocate)
         self._order = order
         self._spans = spans_of(runs)
@@ -158,9 +189,13 @@ class _Prefetcher:
         self._pending = deque(map(self._submit, islice(self._spans, depth)))
 
     def _submit(self, span: Span) -> Task[RawBatch]:
-        indices, parts = self._order.take(span), min(self._threads, span.size)
+        indices = self._order.take(span)
+        worthwhile = span.size * self._share.seconds_an_item / _SHORTEST_SHARE_SECONDS
+        parts = int(min(self._threads, span.size, max(worthwhile, 1)))
         shares = [indices[span.size * k // parts : span.size * (k + 1) // parts] for k in range(parts)]
-        return self._workers.submit([partial(self._fetch, x) for x in shares], partial(self._finish, span))
+        return self._workers.submit(
+            [partial(self._share.fetch, x) for x in shares], partial(self._finish, span)
+        )
 
     def __iter__(self) -> Iterator[RawBatch]:
         return self
@@ -185,27 +220,18 @@ class _Prefetcher:
 
 
 def _finish(
-    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[list[Sample]]
+    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[Columns]
 ) -> RawBatch:
-    return _collate(steps, [sample for part in parts for sample in part], order, span, allocate)
+    inputs, targets = ([*chain.from_iterable(column)] for column in zip(*parts, strict=True))
+    return collate(steps, inputs, targets, order, span, allocate)
 
 
-def _collate(
-    steps: Steps, samples: list[Sample], order: Order, span: Span, allocate: Allocate | None
-) -> RawBatch:
-    inputs = [sample[0] for sample in samples]
-    targets = [sample[1] for sample in samples if sample[1] is not None] or None
-    return *steps.collate(inputs, targets, order, span, 1, allocate), order.take(span), span.valid
-
-
-def _name(row: int, index: int | None) -> str:
-    return f"item {row}" if index in (None, row) else f"item {row} (sample {index} of the subset)"
+def _name(row: int, index: int) -> str:
+    return f"item {row}" if index == row else f"item {row} (sample {index} of the subset)"
 
 
 def _split(item: Any) -> tuple[Any, Any]:
     """An item's input and target. A list of plain numbers is one input."""
-    if type(item) is tuple and len(item) == 2:
-        return item
     is_pair = isinstance(item, tuple) or (
         isinstance(item, list) and len(item) == 2 and not isinstance(item[0], int | float)
     )
@@ -226,10 +252,12 @@ def _is_picture(value: Any) -> bool:
 
 def _pixels(picture: Any, orientation: int) -> Array:
     """A Pillow image as (C, H, W), with palettes and other colour spaces resolved to RGB."""
-    if picture.mode[0] not in "IF":
-        is_kept = picture.mode in ("L", "LA", "RGB", "RGBA")
-        picture = in_mode(picture, picture.mode if is_kept else "L" if picture.mode == "1" else "RGB")
-    return as_array(upright(picture, orientation), "the image")
+    mode = picture.mode
+    if mode[0] in "IF":
+        return as_array(upright(picture, orientation), "the image")
+    return upright(
+        in_mode(picture, mode if mode in BYTE_MODES else "L" if mode == "1" else "RGB"), orientation
+    )
 
 
 def _mask(given: Any, size: tuple[int, ...], image_orientation: int) -> Array:

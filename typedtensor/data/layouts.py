@@ -45,9 +45,3 @@ def planar(images: Array, layout: str) -> Array:
     if layout == "NHW":
         return images[:, None]
     return images.transpose(0, 3, 1, 2) if layout == "NHWC" else images
-
-
-def planar_image(image: Array, layout: str) -> Array:
-    """The same for one image, as (C, H, W)."""
-    is_packed = layout == "NHWC" and image.ndim == 3
-    return image.transpose(2, 0, 1) if is_packed else planar(image[None], layout)[0]

@@ -10,16 +10,15 @@ from typedtensor._native.engine import moments
 from typedtensor.core import DataError
 from typedtensor.data.arguments import Array
 from typedtensor.data.chain import BatchFunction
-from typedtensor.data.feed import Feed
+from typedtensor.data.feed import Feed, loader_threads
 from typedtensor.data.progress import progress
 from typedtensor.data.sources import ArraySource, RawBatch
 from typedtensor.data.splitting import class_labels, has_class_labels
 from typedtensor.transforms.spec import Spec
 
-_BYTES_PER_CHUNK = 1 << 20
-_MOST_VALUES_PER_CHUNK = 1 << 22
-# Shorter planes are joined across a batch first.
-_SHORTEST_PLANE = 64
+# A batch stays in the caches until it is summed. A slice is read just once.
+_BYTES_PER_BATCH = 4 << 20
+_BYTES_PER_SLICE = 64 << 20
 _CLASSES_LISTED = 20
 
 
@@ -44,6 +43,31 @@ def _with_progress(feed: Feed, size: int, seed: int, description: str) -> Iterat
             bar.update(raw[3])
 
 
+def _chunks(feed: Feed, spec: Spec, seed: int) -> Iterator[Array]:
+    """The inputs, a slice of the stored ones at a time if they need no steps."""
+    source, size = feed.source, math.prod(spec.shape) * spec.dtype.itemsize
+    if (
+        feed.chain.stages
+        or feed.steps.items
+        or source.rows is not None
+        or not isinstance(source, ArraySource)
+    ):
+        yield from (raw[0] for raw in _with_progress(feed, max(2, _BYTES_PER_BATCH // size), seed, "stats"))
+        return
+    rows = max(1, _BYTES_PER_SLICE // size)
+    with progress(len(source), "stats", "sample") as bar:
+        for start in range(0, len(source), rows):
+            yield (inputs := source.inputs[start : start + rows])
+            bar.update(len(inputs))
+
+
+def _as_planes(inputs: Array, channels: int, is_channels_last: bool) -> Array:
+    """As (N, C, length). Where channels lie side by side, each pixel is one of the N, which saves a copy."""
+    if not is_channels_last and inputs.ndim == 4 and abs(inputs.strides[1]) < abs(inputs.strides[3]):
+        inputs, is_channels_last = inputs.transpose(0, 2, 3, 1), True
+    return inputs.reshape(-1, channels, 1) if is_channels_last else inputs.reshape(len(inputs), channels, -1)
+
+
 def stats(feed: Feed, seed: int) -> Stats:
     if not len(feed.source):
         raise ValueError("stats(): the dataset is empty")
@@ -53,21 +77,11 @@ def stats(feed: Feed, seed: int) -> Stats:
     if spec.looks_channels_last and not (spec.is_channels_last or spec.is_flattened):
         spec.require_image("stats")
     channels = spec.channels if spec.is_flattened or len(spec.shape) in (0, 3) else spec.shape[0]
-    # A chunk stays in the caches, unless a wide table needs more rows to make planes of its columns.
-    values = max(
-        _BYTES_PER_CHUNK // spec.dtype.itemsize, min(channels * _SHORTEST_PLANE, _MOST_VALUES_PER_CHUNK)
-    )
-    size = max(2, values // math.prod(spec.shape))
     count, mean, squares = 0, np.zeros(channels), np.zeros(channels)
-    for inputs, *_ in _with_progress(feed, size, seed, "stats"):
-        if spec.is_channels_last:
-            planes: Array = inputs.reshape(1, -1, channels).swapaxes(1, 2)
-        else:
-            planes = inputs.reshape(len(inputs), channels, -1)
-        if planes.shape[2] < _SHORTEST_PLANE or channels == 1:
-            planes = planes.swapaxes(0, 1).reshape(1, channels, -1)
+    for inputs in _chunks(feed, spec, seed):
+        planes = _as_planes(inputs, channels, spec.is_channels_last)
         # Chan's update. A plain sum of squares would cancel where the mean dwarfs the spread.
-        added, (centre, spread) = planes.size // channels, moments(planes)
+        added, (centre, spread) = planes.size // channels, moments(planes, loader_threads())
         squares += spread + (centre - mean) ** 2 * (count * added / (count + added))
         count += added
         mean += (centre - mean) * (added / count)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from typedtensor._native.engine import MAX_LANES
 from typedtensor.core import dtypes
 from typedtensor.core.errors import DTypeError
 from typedtensor.image.arguments import PerChannel, choice, numbers, per_channel
@@ -116,4 +117,7 @@ class Scaling(NamedTuple):
             return Operation("scale_original", (parts, *gains, *biases))
         if parts == size[0]:
             return Operation("scale", (*gains, *biases))
-        return Operation("scale_columns", tuple(np.repeat(gains + biases, size[2] // max(parts, 1)).tolist()))
+        columns = (np.repeat(each, size[2] // max(parts, 1)) for each in (gains, biases))
+        # The kernel runs on from one row into the next.
+        wrapped = np.concatenate([np.resize(each, size[2] + MAX_LANES) for each in columns])
+        return Operation("scale_columns", tuple(wrapped.tolist()))

@@ -20,6 +20,9 @@ _TURNS = {
     8: (-1, 1, True),
 }
 UPRIGHT = 1
+# Each letter is a channel of one byte.
+BYTE_MODES = ("L", "LA", "RGB", "RGBA")
+_UINT8 = np.dtype(np.uint8)
 
 
 def orientation_of(picture: "Image.Image") -> int:
@@ -38,10 +41,18 @@ def in_mode(picture: "Image.Image", mode: str) -> "Image.Image":
     return picture if picture.mode == mode else picture.convert(mode)
 
 
+def _planes(stored: "Image.Image | NDArray[Any]") -> NDArray[Any]:
+    if isinstance(stored, np.ndarray) or stored.mode not in BYTE_MODES:
+        return np.atleast_3d(np.asarray(stored)).transpose(2, 0, 1)
+    # numpy.asarray ends in the same call, and takes twice as long with a small picture.
+    (width, height), channels = stored.size, len(stored.mode)
+    return np.ndarray((channels, height, width), _UINT8, stored.tobytes(), 0, (1, width * channels, channels))
+
+
 def upright(stored: "Image.Image | NDArray[Any]", orientation: int) -> NDArray[Any]:
     """A view as (C, H, W) of pixels that are stored as (H, W) or (H, W, C)."""
-    pixels = np.atleast_3d(np.asarray(stored))
     if orientation not in _TURNS:
-        return pixels.transpose(2, 0, 1)
+        return _planes(stored)
     column_step, row_step, transpose = _TURNS[orientation]
-    return pixels[::row_step, ::column_step].transpose((2, 1, 0) if transpose else (2, 0, 1))
+    pixels = _planes(stored)[:, ::row_step, ::column_step]
+    return pixels.swapaxes(1, 2) if transpose else pixels

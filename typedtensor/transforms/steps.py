@@ -1,6 +1,6 @@
 """A dataset's list of steps, checked against its samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 from typing import Any
@@ -8,26 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from typedtensor._native.engine import FIRST_STREAM, Order, Pipeline, Program
+from typedtensor._native.engine import FIRST_STREAM, Order, Pipeline
 from typedtensor.core.cpus import default_threads
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor, wrap
 from typedtensor.image.arguments import whole_number
-from typedtensor.image.operations import FLOAT
 from typedtensor.transforms.base import Step
-from typedtensor.transforms.collation import Allocate, Span, collate
+from typedtensor.transforms.collation import Allocate, Programs, Span
 from typedtensor.transforms.compilation import Stage, compile_inputs, compile_targets
 from typedtensor.transforms.in_hand import as_batch
-from typedtensor.transforms.labels import Mix, OneHot
+from typedtensor.transforms.labels import Mix
 from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
 __all__ = ["Allocate", "Span", "Steps"]
 
 MAX_STEPS = 1000
-# Compiling one takes tens of microseconds, and keeping it a few kilobytes.
-_KEPT_VARIANTS = 2048
-_NOT_PIXELS = Flatten | ChannelsLast | OneHot
+_KEPT_VARIANTS = 256
 INT64 = np.dtype(np.int64)
 
 
@@ -40,7 +37,6 @@ class Steps:
             targets = _as_masks(targets, inputs, mask_fill)
         self.source = inputs, targets
         self._stages: tuple[Stage, ...] = ()
-        self._skipped = 0  # stages that the inputs have been through already
         self.inputs = inputs
         self.targets = targets._replace(dtype=INT64) if targets is not None and targets.is_mask else targets
 
@@ -79,6 +75,14 @@ class Steps:
     def mixes(self) -> bool:
         return any(isinstance(step, Mix) for step in self.items)
 
+    @property
+    def common_sizes(self) -> list[tuple[int, int, int]]:
+        """What the samples of a batch must share: their size where they are mixed, and at the end."""
+        return [
+            *(stage.inputs.size for stage in self._stages if isinstance(stage.step, Mix)),
+            self.inputs.size,
+        ]
+
     def __iter__(self) -> Iterator[Step]:
         return iter(self.items)
 
@@ -90,35 +94,29 @@ class Steps:
 
     def __getstate__(self) -> dict[str, Any]:
         # Copies and pickles leave the compiled programs behind.
-        return {name: value for name, value in vars(self).items() if name not in ("_programs", "_variants")}
+        compiled = "programs", "_variants", "item_programs"
+        return {name: value for name, value in vars(self).items() if name not in compiled}
 
     @cached_property
     def _variants(self) -> "dict[tuple[int, ...], Steps]":
         return {}
 
     @cached_property
-    def _programs(self) -> tuple[Program | None, Program | None]:
+    def item_programs(self) -> dict[tuple[Any, ...], Programs]:
+        """For each kind of item that has been collated."""
+        return {}
+
+    @cached_property
+    def programs(self) -> Programs:
         inputs, targets = self.source
-        program = compile_inputs(self._stages[self._skipped :], inputs, self.inputs)
+        program = compile_inputs(self._stages, inputs, self.inputs)
         if targets is None or self.targets is None:
             return program, None
         return program, compile_targets(self._stages, targets, self.targets)
 
     def bind(self, inputs: NDArray[Any], targets: NDArray[Any] | None, is_collated: bool = False) -> Pipeline:
         """The native pipeline over arrays of the source's samples."""
-        return Pipeline(inputs, self._programs[0], targets, self._programs[1], is_collated)
-
-    def collate(
-        self,
-        inputs: Sequence[NDArray[Any]],
-        targets: Sequence[NDArray[Any]] | NDArray[Any] | None,
-        order: Order,
-        span: Span,
-        threads: int,
-        allocate: Allocate | None = None,
-    ) -> tuple[NDArray[Any], NDArray[Any] | None]:
-        """The batch of items fetched one by one for a span. Images may differ in size."""
-        return collate(self, inputs, targets, order, span, threads, allocate)
+        return Pipeline(inputs, self.programs[0], targets, self.programs[1], is_collated)
 
     def __call__(self, x: Any, seed: int = 0) -> Tensor[Any, Any]:
         """Applies the steps to one sample or to a batch: a tensor, an array or a Pillow image.
@@ -171,18 +169,6 @@ class Steps:
                 self.inputs, self.targets = model.inputs, model.targets
                 return
             self._append(stage.step)
-
-    def split_at_mix(self) -> "tuple[Steps, Steps]":
-        """The steps before the mix, giving floats and no targets, and the rest, which take those floats."""
-        place = next(i for i, step in enumerate(self) if isinstance(step, Mix))
-        before = Steps(self.source[0]).then(
-            *(step for step in self.items[:place] if not isinstance(step, _NOT_PIXELS))
-        )
-        before = before.then(Convert(FLOAT))
-        after = copy(self)
-        after.source = before.inputs, self.source[1]
-        after._skipped = place
-        return before, after
 
 
 def _as_masks(masks: Spec, inputs: Spec, fill: int) -> Spec:
