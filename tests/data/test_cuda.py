@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import weakref
 
@@ -6,7 +7,7 @@ import pytest
 
 import typedtensor as tt
 from tests.data.sets import augmented, pixels
-from typedtensor.data.cuda import CudaForm
+from typedtensor.data.cuda import _Copier
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -48,13 +49,12 @@ def test_batches_equal_those_on_the_cpu(ds, dtype):
 
 
 def test_host_buffers_are_pinned_and_outlive_slow_copies(monkeypatch):
-    move, allocate, pinned = torch.Tensor.to, CudaForm._pinned, []
+    move, allocate, pinned = torch.Tensor.to, _Copier.allocate, []
 
-    def allocate_and_spoil_on_release(*arguments):
+    def allocate_and_spoil(*arguments):
         memory = allocate(*arguments)
-        view = memory[...]
-        weakref.finalize(view, memory.fill, -1)
-        return view
+        memory.fill(-1)
+        return memory
 
     def move_late(tensor, *arguments, **options):
         pinned.append(tensor.is_pinned() and torch.cuda.current_stream() != torch.cuda.default_stream())
@@ -62,7 +62,7 @@ def test_host_buffers_are_pinned_and_outlive_slow_copies(monkeypatch):
         return move(tensor, *arguments, **options)
 
     monkeypatch.setattr(torch.Tensor, "to", move_late)
-    monkeypatch.setattr(CudaForm, "_pinned", allocate_and_spoil_on_release)
+    monkeypatch.setattr(_Copier, "allocate", allocate_and_spoil)
     ranges = [(x.amin(1), x.amax(1)) for x, _ in numbered().batches(4, threads=4).torch("cuda")]
     assert [torch.cat(ends).tolist() for ends in zip(*ranges, strict=True)] == [list(range(96))] * 2
     assert set(pinned) == {True}
@@ -115,3 +115,28 @@ def test_accuracy_takes_a_model_on_the_device():
         tt.accuracy(tt.Dataset(np.eye(3, dtype="f4"), [0, 1, 0]).batches(2).torch("cuda"), torch.nn.ReLU())
         == 2 / 3
     )
+
+
+def test_the_consumer_may_change_its_stream_between_batches():
+    streams, highest = [torch.cuda.Stream() for _ in range(3)], []
+    batches = iter(numbered().batches(4, threads=4).torch("cuda"))
+    for step in range(24):
+        with torch.cuda.stream(streams[step % 3]):
+            highest.append(next(batches).inputs.amax(1))
+            assert torch.cuda.current_stream() == streams[step % 3]
+    torch.cuda.synchronize()
+    assert torch.cat(highest).tolist() == list(range(96))
+
+
+def test_batches_of_changing_shapes_keep_few_host_buffers(monkeypatch):
+    allocate, buffers, widths = _Copier.allocate, [], itertools.count(1)
+
+    def allocate_and_watch(*arguments):
+        buffers.append(weakref.ref(memory := allocate(*arguments)))
+        return memory
+
+    monkeypatch.setattr(_Copier, "allocate", allocate_and_watch)
+    ds = tt.Dataset(np.arange(200.0)[:, None]).map_batches(lambda x: np.repeat(x, next(widths), 1))
+    for number, (inputs, _) in enumerate(ds.batches(2).torch("cuda")):
+        assert inputs[:, -1].tolist() == [2 * number, 2 * number + 1]
+        assert sum(each() is not None for each in buffers) <= 8

@@ -42,7 +42,7 @@ def test_views_alone_keep_their_batches(form):
 def test_the_hand_off_copies_nothing(form, dtype, monkeypatch):
     pytest.importorskip("ml_dtypes")
     made = []
-    monkeypatch.setattr(forms.Form, "deliver", lambda _, batches: (made.append(x) or x for x in batches))
+    monkeypatch.setattr(forms.Form, "deliver", lambda _, start: (made.append(x) or x for x in start(None)))
     inputs, _ = next(iter(form(images(8).normalize(dtype=dtype).batches(8))))
     is_torch = hasattr(inputs, "data_ptr")
     assert (inputs.data_ptr() if is_torch else inputs.unsafe_buffer_pointer()) == made[0][0].ctypes.data

@@ -1,7 +1,7 @@
 """The kinds of array that a loader can yield."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,18 @@ from typedtensor.data.batch import Batch, Convert, assemble, columns
 from typedtensor.data.sources import RawBatch
 from typedtensor.transforms.steps import Allocate
 
+Start = Callable[[Allocate | None], Iterator[RawBatch]]
+
 
 class Form:
     """Our own tensors. Subclasses give other frameworks' arrays."""
 
-    allocate: Allocate | None = None
-
     def converter(self) -> Convert:
         return wrap
 
-    def deliver(self, batches: Iterator[RawBatch]) -> Iterator[RawBatch]:
-        """A chance to work ahead of the consumer."""
-        return batches
+    def deliver(self, start: Start) -> Iterator[RawBatch]:
+        """A chance to choose the batches' memory, and to work ahead of the consumer."""
+        return start(None)
 
 
 class NumpyForm(Form):

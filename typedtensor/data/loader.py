@@ -6,6 +6,7 @@ import warnings
 import weakref
 import zlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from typedtensor.core.extras import require
@@ -181,7 +182,7 @@ class Loader(Generic[X, Y]):
         start = self._cursor.upcoming
         walk, feed, form, threads = self._walk(start.epoch), self._dataset.feed, self._form, self.threads
         progress = Progress(start, Plan(self._placed(), walk.length, start.position))
-        return progress, lambda runs: form.deliver(feed.stream(walk, runs, threads, form.allocate))
+        return progress, lambda runs: form.deliver(partial(feed.stream, walk, runs, threads))
 
     def _drive_to(self, epoch: int) -> None:
         self.set_epoch(epoch)
