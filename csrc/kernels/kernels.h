@@ -132,6 +132,9 @@ typedef struct {
     const float *grid;
     ptrdiff_t grid_size;
     const int32_t *spans; // null, or for each row the start and the end of what is not just fill
+    // The same for whole lines that come from over a pixel inside the source. They need no clamps and no
+    // fill.
+    const int32_t *inner_spans;
 
     const uint8_t *upcoming; // memory to prefetch meanwhile, `upcoming_step` bytes for each pixel made
     ptrdiff_t upcoming_step;
@@ -250,7 +253,7 @@ typedef struct {
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
     X(copy_pixels, (const tt_view *, const tt_copy *, const tt_band *))                                      \
     X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
-    X(find_spans, (const tt_strip[2], int height, int width, int32_t *spans))                                \
+    X(find_spans, (const tt_strip[2], int height, int width, bool is_inner, int32_t *spans))                 \
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
@@ -265,8 +268,9 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool steers_stores; // if not, every result counts as TT_NEAR
-    bool stores_lines;  // whether a vector is a whole cache line
+    bool steers_stores;    // if not, every result counts as TT_NEAR
+    bool stores_lines;     // whether a vector is a whole cache line
+    bool has_small_caches; // whether most processors that use it have 512 KiB of second-level cache, or less
 #define TT_DECLARE_EFFECT(kernel) tt_effect_kernel *kernel;
 #define TT_DECLARE_OTHER(kernel, parameters) void(*kernel) parameters;
     TT_EFFECT_KERNELS(TT_DECLARE_EFFECT)

@@ -16,6 +16,7 @@ typedef struct {
         TT_TO_FLOATS,
         TT_TO_WHOLES // of the view's dtype
     } result;
+    bool is_inner; // makes only the inner spans, which the other forms of its fetch leave as gaps
 } tt_form;
 
 // Levels that stay levels never become floats.
@@ -25,7 +26,7 @@ TT_INLINE void tt_write_nearest(tt_form form, const tt_sampler *sampler, const t
     if (!writer->is_whole && form.dtype != TT_FLOAT)
         word = tt_bits(tt_to_f32((tt_i32)word));
     // A word that holds every channel has had its fill already.
-    if (form.fetch != TT_NEAREST_WORD)
+    if (form.fetch != TT_NEAREST_WORD && !form.is_inner)
         word = tt_inside_or(location, word,
                             writer->is_whole ? sampler->fill_levels[channel]
                                              : tt_float_bits(sampler->fill[channel]));
@@ -40,7 +41,10 @@ TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler
                                   const tt_location *location, const tt_writer *writer,
                                   tt_destination destination) {
     tt_u32 words[4][4];
-    tt_load_shared(form.fetch, form.dtype, is_inside, sampler, location, words);
+    tt_load_shared(form.fetch, form.dtype, is_inside, form.is_inner, sampler, location, words);
+    if (form.fetch == TT_NEAREST_WORD && form.result == TT_TO_WHOLES && form.channels &&
+        destination.remaining >= TT_LANES)
+        return tt_write_words(writer, form.channels, sampler->channel_stride < 0, words[0][0], destination);
 #pragma GCC unroll 4
     for (int channel = 0; channel < TT_WORD_CHANNELS; channel++) {
         if (channel && channel == sampler->channels)
@@ -61,6 +65,8 @@ TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler
 
 TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
                          const tt_writer *writer, tt_destination destination) {
+    if (form.is_inner)
+        return tt_sample_channels(form, true, sampler, location, writer, destination);
     bool is_inside =
         form.fetch == TT_NEAREST_PIXELS
             ? tt_loads_fit(sampler, location)
@@ -102,9 +108,9 @@ TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f
     else if (form.fetch == TT_BYTES)
         tt_locate_bytes(sampler, x, y, location);
     else if (tt_is_nearest(form.fetch))
-        tt_locate_nearest(form.dtype, sampler, x, y, location);
+        tt_locate_nearest(form.dtype, form.is_inner, sampler, x, y, location);
     else
-        tt_locate_floats(sampler, x, y, location);
+        tt_locate_floats(form.is_inner, sampler, x, y, location);
 }
 
 TT_INLINE void tt_init_writer(tt_form form, tt_writer *writer, const tt_band *band, int first, int channels) {
@@ -165,9 +171,13 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     tt_writer writer;
     tt_init_writer(form, &writer, band, first, sampler.channels);
     const ptrdiff_t width = form.is_flat ? tt_plane_size(band) : band->width;
-    const int32_t *spans = form.is_flat || !plan->spans ? NULL : plan->spans + 2 * band->top;
+    const int32_t *spans = form.is_inner ? plan->inner_spans : form.is_flat ? NULL : plan->spans;
+    const int32_t *gaps = form.is_inner || !tt_has_inner_form(form.fetch) ? NULL : plan->inner_spans;
+    spans = spans ? spans + 2 * band->top : NULL;
+    gaps = gaps ? gaps + 2 * band->top : NULL;
     const float *grid_x = plan->grid, *grid_y = form.is_flat ? plan->grid + plan->grid_size : NULL;
-    const ptrdiff_t upcoming_step = plan->upcoming_step * TT_MAX_LANES;
+    // An inner form has fetched the next sample already.
+    const ptrdiff_t upcoming_step = gaps ? 0 : plan->upcoming_step * TT_MAX_LANES;
     const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
     const ptrdiff_t tap_scale = plan->follows_taps ? 1 + (form.fetch == TT_GREY_TABLE) : 0;
 
@@ -186,12 +196,18 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             ptrdiff_t start = row * width;
             ptrdiff_t from = spans ? spans[2 * row] : 0;
             ptrdiff_t to = spans ? spans[2 * row + 1] : width;
-            tt_write_fill(&sampler, &writer, start, start + from);
-            for (ptrdiff_t skipped = width - (to - from); skipped > 0;
+            if (!form.is_inner)
+                tt_write_fill(&sampler, &writer, start, start + from);
+            for (ptrdiff_t skipped = gaps ? 0 : width - (to - from); skipped > 0;
                  skipped -= TT_MAX_LANES, upcoming += upcoming_step)
                 tt_fetch_upcoming(form, upcoming);
             tt_f32 columns = tt_to_f32(tt_lane_numbers() + (int)(from - width / 2));
             for (ptrdiff_t next = from; next < to; next += TT_MAX_LANES, count++, upcoming += upcoming_step) {
+                if (gaps && next == gaps[2 * row]) {
+                    columns += (float)(gaps[2 * row + 1] - next);
+                    if ((next = gaps[2 * row + 1]) >= to)
+                        break;
+                }
                 const ptrdiff_t at = form.is_flat ? next : start + TT_MIN(next, last_line);
                 columns = tt_min(columns, last_columns);
                 tt_location *line = ring[count % TT_WARP_LEAD];
@@ -203,7 +219,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                     ptrdiff_t tap = form.is_flat || !tt_has_table(form.fetch)
                                         ? 0
                                         : line->offsets[(unsigned)row * 5 % TT_LANES];
-                    if (form.dtype != TT_UINT8 && tap_scale)
+                    if (!tt_weighs_bytes(form.fetch) && tap_scale)
                         tt_fetch_along_taps(form, &sampler, line, row,
                                             upcoming + first * sampler.channel_stride);
                     else
@@ -218,12 +234,13 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                                             : columns;
                     tt_f32 y =
                         form.is_flat ? tt_in_register(tt_load(grid_y + at + i)) : tt_splat(rows_above + row);
-                    tt_map(&mapping, tt_is_nearest(form.fetch), at + i, &x, &y);
+                    tt_map(&mapping, tt_is_nearest(form.fetch), form.is_inner, at + i, &x, &y);
                     tt_locate(form, &sampler, x, y, line);
                 }
                 columns += (float)TT_MAX_LANES;
             }
-            tt_write_fill(&sampler, &writer, start + to, start + width);
+            if (!form.is_inner)
+                tt_write_fill(&sampler, &writer, start + to, start + width);
         }
         for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {
             ptrdiff_t at = form.is_flat ? i * TT_MAX_LANES : 0;

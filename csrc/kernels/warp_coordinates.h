@@ -103,20 +103,20 @@ TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
 }
 
 // Turns the places of the band's pixels from `at` on into coordinates in the source.
-TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, ptrdiff_t at, tt_f32 *place_x,
-                      tt_f32 *place_y) {
+TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, bool is_inner, ptrdiff_t at,
+                      tt_f32 *place_x, tt_f32 *place_y) {
     tt_f32 x = tt_evaluate(&mapping->x, *place_x, *place_y);
     tt_f32 y = tt_evaluate(&mapping->y, *place_x, *place_y);
-    if (mapping->is_far) {
+    if (!is_inner && mapping->is_far) {
         x = tt_evaluate_far(&mapping->x, x, *place_x, *place_y);
         y = tt_evaluate_far(&mapping->y, y, *place_x, *place_y);
     }
-    if (mapping->is_projective) {
+    if (!is_inner && mapping->is_projective) {
         tt_f32 inverse = 1.0f / tt_evaluate(&mapping->depth, *place_x, *place_y);
         x *= inverse;
         y *= inverse;
     }
-    if (mapping->shifts_x) {
+    if (!is_inner && mapping->shifts_x) {
         x += tt_load(mapping->shifts_x + at);
         y += tt_load(mapping->shifts_y + at);
     }
@@ -124,19 +124,21 @@ TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, ptrdiff_t at, 
         x = tt_floor(x + 0.5f);
         y = tt_floor(y + 0.5f);
     }
-    if (mapping->reflects) {
+    if (!is_inner && mapping->reflects) {
         x = tt_reflect(&mapping->x, x);
         y = tt_reflect(&mapping->y, y);
     }
     // Whatever the matrix holds, this keeps the taps within a pixel of the source. The nearest
     // pixel is clamped as it is located.
-    *place_x = is_nearest ? x : tt_clamp(x, mapping->x.low, mapping->x.high);
-    *place_y = is_nearest ? y : tt_clamp(y, mapping->y.low, mapping->y.high);
+    *place_x = is_nearest || is_inner ? x : tt_clamp(x, mapping->x.low, mapping->x.high);
+    *place_y = is_nearest || is_inner ? y : tt_clamp(y, mapping->y.low, mapping->y.high);
 }
 
 // For each row of a picture, the start and the end of the whole vectors that an affine map does not take
-// entirely out of a rectangle. `spans` is padded to whole vectors.
-static void tt_find_spans_kernel(const tt_strip strips[2], int height, int width, int32_t *spans) {
+// entirely out of a rectangle or, for `is_inner`, that it surely keeps within it. `spans` is
+// padded to whole vectors.
+static void tt_find_spans_kernel(const tt_strip strips[2], int height, int width, bool is_inner,
+                                 int32_t *spans) {
     float centres[2], slopes[2], reaches[2];
     for (int axis = 0; axis < 2; axis++) {
         tt_strip strip = strips[axis];
@@ -144,17 +146,23 @@ static void tt_find_spans_kernel(const tt_strip strips[2], int height, int width
         double inverse = 1 / (fabs(strip.by_x) < 1e-6 ? 1e-6 : strip.by_x);
         centres[axis] = -strip.constant * inverse;
         slopes[axis] = -strip.by_y * inverse;
-        reaches[axis] = (strip.reach + 1) * fabs(inverse);
+        reaches[axis] = (strip.reach + (is_inner ? -1 : 1)) * fabs(inverse);
     }
     for (int y = 0; y < height; y += TT_LANES) {
         tt_f32 low = tt_splat(0), high = tt_splat(width);
         for (int axis = 0; axis < 2; axis++) {
             tt_f32 centre = tt_scale_by(tt_to_f32(tt_lane_numbers() + y), slopes[axis], centres[axis]);
             low = tt_max(centre - reaches[axis], low);
-            high = tt_min(centre + (reaches[axis] + 1), high);
+            high = tt_min(centre + (reaches[axis] + !is_inner), high);
         }
-        tt_i32 starts = tt_to_i32(tt_floor(tt_min(low, tt_splat(width)))) & -TT_MAX_LANES;
-        tt_i32 ends = (tt_to_i32(tt_max(high, tt_splat(0))) + (TT_MAX_LANES - 1)) & -TT_MAX_LANES;
+        low = tt_min(low, tt_splat(width));
+        high = tt_max(high, tt_splat(0));
+        tt_i32 starts = tt_to_i32(tt_floor(low)) & -TT_MAX_LANES;
+        tt_i32 ends = (tt_to_i32(high) + (TT_MAX_LANES - 1)) & -TT_MAX_LANES;
+        if (is_inner) {
+            starts = -(tt_to_i32(tt_floor(-low)) & -TT_MAX_LANES);
+            ends = tt_to_i32(tt_floor(high)) & -TT_MAX_LANES;
+        }
         ends = tt_max_whole(tt_min_whole(ends, (tt_i32){0} + width), starts);
         tt_f32 zipped[2];
         tt_zip(tt_from_bits((tt_u32)starts), tt_from_bits((tt_u32)ends), zipped);

@@ -9,7 +9,8 @@
     X(grey_bytes, TT_GREY_TABLE, TT_UINT8, true, false, 1, TT_TO_WHOLES)                                     \
     X(colour, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_FLOATS)                                       \
     X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_WHOLES)                                 \
-    X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_EITHER)                                \
+    X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_FLOATS)                                \
+    X(four_channel_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_WHOLES)                           \
     X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_EITHER)                               \
     X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_WHOLES)                               \
     X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
@@ -34,14 +35,28 @@
     X(nearest_uint16, TT_NEAREST_PLANES, TT_UINT16, false, false, 0, TT_TO_EITHER)                           \
     X(nearest_floats, TT_NEAREST_PLANES, TT_FLOAT, false, false, 0, TT_TO_FLOATS)
 
+// For the inner spans of packed sources. Planes gain too little from them.
+#define TT_INNER_FORMS(X)                                                                                    \
+    X(inner_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_WHOLES)                                 \
+    X(inner_four_channels, TT_NEAREST_WORD, TT_UINT8, true, false, 4, TT_TO_WHOLES)                          \
+    X(inner_words, TT_NEAREST_WORD, TT_UINT8, true, false, 0, TT_TO_EITHER)                                  \
+    X(inner_float_colour, TT_WIDE_PIXELS, TT_FLOAT, true, false, 3, TT_TO_FLOATS)                            \
+    X(inner_float_pixels, TT_WIDE_PIXELS, TT_FLOAT, true, false, 0, TT_TO_FLOATS)                            \
+    X(inner_uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, true, false, 0, TT_TO_EITHER)                          \
+    X(inner_nearest_uint16_pixels, TT_NEAREST_PIXELS, TT_UINT16, true, false, 0, TT_TO_EITHER)               \
+    X(inner_nearest_float_pixels, TT_NEAREST_PIXELS, TT_FLOAT, true, false, 0, TT_TO_FLOATS)
+
 // Each is a function of its own, so that it has all of the registers.
-#define TT_DEFINE_WARP(name, ...)                                                                            \
+#define TT_DEFINE_FORM(is_inner, name, ...)                                                                  \
     __attribute__((noinline)) static void tt_warp_##name(const tt_view *view, const tt_warp *warp,           \
                                                          const tt_warp_plan *plan, const tt_band *band,      \
                                                          int first, int channels) {                          \
-        tt_warp_loop((tt_form){__VA_ARGS__}, view, warp, plan, band, first, channels);                       \
+        tt_warp_loop((tt_form){__VA_ARGS__, is_inner}, view, warp, plan, band, first, channels);             \
     }
+#define TT_DEFINE_WARP(...) TT_DEFINE_FORM(false, __VA_ARGS__)
+#define TT_DEFINE_INNER(...) TT_DEFINE_FORM(true, __VA_ARGS__)
 TT_WARP_FORMS(TT_DEFINE_WARP)
+TT_INNER_FORMS(TT_DEFINE_INNER)
 
 TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
     return form.fetch == wanted.fetch && form.dtype == wanted.dtype && form.is_flat == wanted.is_flat &&
@@ -62,9 +77,11 @@ static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_wa
     for (int first = 0; first < band->channels; first += most) {
         wanted.channels = TT_MIN(most, band->channels - first);
 #define TT_TRY_WARP(name, ...)                                                                               \
-    tt_form_serves((tt_form){__VA_ARGS__}, wanted)                                                           \
+    tt_form_serves((tt_form){__VA_ARGS__, false}, wanted)                                                    \
         ? tt_warp_##name(view, warp, plan, band, first, wanted.channels)                                     \
         :
+        if (plan->inner_spans && tt_has_inner_form(wanted.fetch))
+            TT_INNER_FORMS(TT_TRY_WARP) __builtin_trap();
         TT_WARP_FORMS(TT_TRY_WARP) __builtin_trap();
     }
 }

@@ -39,6 +39,10 @@ TT_INLINE bool tt_is_nearest(tt_fetch fetch) {
     return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PIXELS || fetch == TT_NEAREST_PLANES;
 }
 
+TT_INLINE bool tt_has_inner_form(tt_fetch fetch) {
+    return fetch == TT_WIDE_PIXELS || fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PIXELS;
+}
+
 TT_INLINE bool tt_weighs_bytes(tt_fetch fetch) {
     return tt_has_table(fetch) || fetch == TT_BYTES;
 }

@@ -52,17 +52,21 @@ TT_INLINE tt_i32 tt_offsets(const tt_sampler *sampler, tt_f32 column, tt_f32 row
     return tt_to_i32(row) * sampler->row_size + tt_to_i32(column) * sampler->pixel_size;
 }
 
-TT_INLINE void tt_locate_floats(const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
-    tt_f32 column = tt_clamp(tt_floor(x), sampler->left, sampler->right);
-    tt_f32 row = tt_clamp(tt_floor(y), sampler->top, sampler->bottom);
+TT_INLINE void tt_locate_floats(bool is_inner, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
+                                tt_location *location) {
+    tt_f32 column = is_inner ? tt_floor(x) : tt_clamp(tt_floor(x), sampler->left, sampler->right);
+    tt_f32 row = is_inner ? tt_floor(y) : tt_clamp(tt_floor(y), sampler->top, sampler->bottom);
     tt_store_u32(location->offsets, (tt_u32)tt_offsets(sampler, column, row));
     location->first = tt_bits(x - column);
     location->second = tt_bits(y - row);
 }
 
-// `first` is not zero outside the image. `second` is how many bits into its load the pixel starts.
-TT_INLINE void tt_locate_nearest(tt_dtype dtype, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
+// `first` is not zero outside the image. `second` is how many bits into its load the pixel starts. Inner
+// pixels have neither.
+TT_INLINE void tt_locate_nearest(tt_dtype dtype, bool is_inner, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
                                  tt_location *location) {
+    if (is_inner)
+        return tt_store_u32(location->offsets, (tt_u32)tt_offsets(sampler, x, y));
     tt_f32 column = tt_clamp(x, sampler->left, sampler->right);
     tt_f32 row = tt_clamp(y, sampler->top, sampler->bottom);
     tt_i32 offsets = tt_offsets(sampler, column, row);
@@ -130,8 +134,8 @@ TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint3
 }
 
 // What all of the channels share: up to four loads, of a word for each channel.
-TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
-                              const tt_location *location, tt_u32 words[4][4]) {
+TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, bool is_inner,
+                              const tt_sampler *sampler, const tt_location *location, tt_u32 words[4][4]) {
     const int32_t *offsets = location->offsets;
     if (fetch == TT_GREY_TABLE) {
         words[0][0] = tt_gather(sampler->upper, offsets, 2);
@@ -140,8 +144,9 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, co
     } else if (fetch == TT_BYTES) {
         tt_gather_halves(sampler->upper, sampler->lower, offsets, sampler->order[0], words[0]);
     } else if (fetch == TT_NEAREST_WORD) {
-        words[0][0] = tt_inside_or(location, tt_gather(sampler->upper, offsets, 1) >> location->second,
-                                   sampler->fill_word);
+        words[0][0] = tt_gather(sampler->upper, offsets, 1);
+        if (!is_inside)
+            words[0][0] = tt_inside_or(location, words[0][0] >> location->second, sampler->fill_word);
     } else if (fetch == TT_NEAREST_PIXELS && is_inside) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
@@ -149,8 +154,9 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, co
         tt_gather4(sampler->lower, tt_unknown(offsets), dtype == TT_FLOAT ? NULL : sampler->order[1],
                    words[1]);
         for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) + sampler->to_right_load, tt_unknown(offsets),
-                       sampler->order[1], words[2 + i]);
+            tt_gather4((i ? sampler->lower : sampler->upper) +
+                           (is_inner ? sampler->pixel_size : sampler->to_right_load),
+                       tt_unknown(offsets), is_inner ? NULL : sampler->order[1], words[2 + i]);
     }
 }
 

@@ -35,6 +35,13 @@ TT_INLINE void tt_write_levels(const tt_writer *writer, tt_i32 levels, tt_destin
                   writer->dtype == TT_UINT8 || !destination.fetches ? TT_NEAR : TT_FAR);
 }
 
+// A whole vector of words, whose bytes are the channels in order or in reverse.
+TT_INLINE void tt_write_words(const tt_writer *writer, int channels, bool is_reversed, tt_u32 words,
+                              tt_destination destination) {
+    tt_store_planes(destination.place + (is_reversed ? (channels - 1) * writer->plane_size : 0),
+                    is_reversed ? -writer->plane_size : writer->plane_size, channels, words);
+}
+
 TT_INLINE void tt_write(const tt_writer *writer, int channel, tt_f32 values, tt_destination destination) {
     if (writer->is_whole)
         return tt_write_levels(writer, tt_to_i32(writer->unit == 1 ? values : values * (1 / writer->unit)),

@@ -16,6 +16,7 @@ typedef enum {
     TT_SLOT_PLAN, // a producer's tables
     TT_SLOT_GRID,
     TT_SLOT_RESULT_SPANS,
+    TT_SLOT_INNER_SPANS,
     TT_SLOT_SOURCE_SPANS,
     TT_SLOT_ROW_TAPS,
     TT_SLOT_COLUMN_TAPS,

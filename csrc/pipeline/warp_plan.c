@@ -17,6 +17,8 @@
 // So is a source of wide pixels beyond this size, or twice it for nearest pixels, whose quick loop hides
 // less. A smaller one is read through first.
 #define TT_NEAR_SOURCE 3000000
+// With small caches, so is any plane beyond this size.
+#define TT_NEAR_PLANE (256 << 10)
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
@@ -97,13 +99,17 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     }
 }
 
-static bool follows_taps(const tt_image *image, const tt_table *table) {
+static bool follows_taps(const tt_sample *sample, const tt_table *table) {
+    const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
-    if (table->data)
-        return table->plane_size > TT_NEAR_TABLE && tt_is_mild(&image->warp);
-    int64_t size = (int64_t)view->height * view->width * view->channels * tt_itemsize(view->dtype);
-    return view->dtype != TT_UINT8 && size > TT_NEAR_SOURCE * (1 + image->warp.nearest) &&
-           !is_sparse(image) && tt_is_mild(&image->warp);
+    int64_t size = table->data
+                       ? table->plane_size
+                       : (int64_t)view->height * view->width * view->channels * tt_itemsize(view->dtype);
+    bool is_far = table->data ? size > TT_NEAR_TABLE
+                              : view->dtype != TT_UINT8 && size > TT_NEAR_SOURCE * (1 + image->warp.nearest);
+    if (sample->kernels->has_small_caches)
+        is_far |= size > TT_NEAR_PLANE * (table->data ? 1 : tt_plane_count(view));
+    return is_far && (table->data || !is_sparse(image)) && tt_is_mild(&image->warp);
 }
 
 // A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile. A large table or
@@ -148,12 +154,14 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     plan->spans = NULL;
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
-    plan->follows_taps = follows_taps(&sample->image, &plan->table);
+    plan->follows_taps = follows_taps(sample, &plan->table);
     if (!plan->table.data && !plan->follows_taps && !is_sparse(&sample->image))
         fetch_source(&sample->image.view, tt_find_source_spans(sample, top, bottom));
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, plan->block_rows, plan);
     else
         plan->spans = tt_find_result_spans(sample);
+    plan->inner_spans =
+        !plan->table.data && sample->image.view.pixel_step > 1 ? tt_find_inner_spans(sample) : NULL;
     plan_prefetch(sample, plan);
 }

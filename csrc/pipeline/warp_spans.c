@@ -13,22 +13,33 @@ bool tt_is_mild(const tt_warp *warp) {
 static const int32_t *find_spans(tt_sample *sample, tt_slot slot, const tt_strip strips[2], int height,
                                  int width) {
     int32_t *spans = tt_reserve(sample, slot, 2 * tt_padded(height) * sizeof(int32_t));
-    sample->kernels->find_spans(strips, height, width, spans);
+    sample->kernels->find_spans(strips, height, width, slot == TT_SLOT_INNER_SPANS, spans);
     return spans;
 }
 
-const int32_t *tt_find_result_spans(tt_sample *sample) {
+// Of the pixels that come from up to `margin` beyond the centres of the source's outermost ones.
+static const int32_t *find_result_spans(tt_sample *sample, tt_slot slot, double margin) {
     const tt_image *image = &sample->image;
-    if (image->width < TT_NARROWEST_SPANNED || image->warp.padding != TT_CONSTANT ||
-        !tt_is_mild(&image->warp))
+    if (image->width < TT_NARROWEST_SPANNED || !tt_is_mild(&image->warp))
         return NULL;
     tt_strip strips[2];
     for (int axis = 0; axis < 2; axis++) {
         const double *row = image->warp.matrix[axis];
-        double half = (axis ? image->warp.height : image->warp.width) / 2.0;
-        strips[axis] = (tt_strip){row[0], row[1], row[2] - (half - 0.5), half + 0.5};
+        double middle = ((axis ? image->warp.height : image->warp.width) - 1) / 2.0;
+        strips[axis] = (tt_strip){row[0], row[1], row[2] - middle, middle + margin};
     }
-    return find_spans(sample, TT_SLOT_RESULT_SPANS, strips, image->height, image->width);
+    return find_spans(sample, slot, strips, image->height, image->width);
+}
+
+const int32_t *tt_find_result_spans(tt_sample *sample) {
+    return sample->image.warp.padding == TT_CONSTANT ? find_result_spans(sample, TT_SLOT_RESULT_SPANS, 1)
+                                                     : NULL;
+}
+
+// Reflection rounds coordinates even where it does not move them.
+const int32_t *tt_find_inner_spans(tt_sample *sample) {
+    return sample->image.warp.padding != TT_REFLECT ? find_result_spans(sample, TT_SLOT_INNER_SPANS, -1)
+                                                    : NULL;
 }
 
 const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom) {

@@ -9,5 +9,8 @@ bool tt_is_mild(const tt_warp *warp);
 // The part of the result that is not just fill.
 const int32_t *tt_find_result_spans(tt_sample *sample);
 
+// The part of the result that comes from over a pixel inside the source. Here, null means none of it.
+const int32_t *tt_find_inner_spans(tt_sample *sample);
+
 // The part of the source that rows [top, bottom) of the result are made from, apart from padding.
 const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom);

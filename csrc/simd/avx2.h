@@ -4,6 +4,7 @@
 #define TT_LANES 8
 #define TT_PICKER_LANES 4
 #define TT_STEERS_STORES true
+#define TT_SMALL_CACHES true
 
 typedef float tt_f32 __attribute__((vector_size(32)));
 typedef int32_t tt_i32 __attribute__((vector_size(32)));
@@ -280,6 +281,18 @@ TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
                               (tt_i32){0, 1, 2, 4, 5, 6});
 }
 
+TT_INLINE void tt_store_planes(uint8_t *target, ptrdiff_t stride, int count, tt_u32 words) {
+    // Permutes across the halves are slow on AMD.
+    tt_u32 index = {0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703,
+                    0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703};
+    __m256i sorted = _mm256_shuffle_epi8((__m256i)words, (__m256i)index);
+    __m128i low = _mm256_castsi256_si128(sorted), high = _mm256_extracti128_si256(sorted, 1);
+    __m128i pairs[2] = {_mm_unpacklo_epi32(low, high), _mm_unpackhi_epi32(low, high)};
+    for (int i = 0; i < count; i++)
+        i % 2 ? _mm_storeh_pi((void *)(target + i * stride), (__m128)pairs[i / 2])
+              : _mm_storel_epi64((void *)(target + i * stride), pairs[i / 2]);
+}
+
 TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     // A shuffle reads the low four bits, and gives zero where the top one is set. Blends read the rest.
     __m256i found[8];
@@ -298,8 +311,11 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m256i lanes[8];
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < 8; i++) {
         lanes[i] = _mm256_set1_epi32(tt_load_word(table + size * entries[i]));
+        // Or gcc loads all of the entries first, and spills them.
+        __asm__ volatile("" : "+v"(lanes[i]));
+    }
     for (int i = 0; i < 8; i += 2)
         lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 1], 0xaa);
     for (int i = 0; i < 8; i += 4)

@@ -4,6 +4,7 @@
 #define TT_LANES 16
 #define TT_PICKER_LANES 16
 #define TT_STEERS_STORES true
+#define TT_SMALL_CACHES false
 
 typedef float tt_f32 __attribute__((vector_size(64)));
 typedef int32_t tt_i32 __attribute__((vector_size(64)));
@@ -246,6 +247,11 @@ TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0x14121110, 0x19181615, 0x1e1d1c1a,
                     0x24222120, 0x29282625, 0x2e2d2c2a, 0x34323130, 0x39383635, 0x3e3d3c3a};
     return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, (__m512i)words);
+}
+
+TT_INLINE void tt_store_planes(uint8_t *target, ptrdiff_t stride, int count, tt_u32 words) {
+    for (int i = 0; i < count; i++)
+        tt_store_u8(target + i * stride, (tt_i32)(words >> 8 * i));
 }
 
 TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {

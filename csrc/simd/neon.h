@@ -5,6 +5,7 @@
 #define TT_PICKER_LANES 4
 // Arm cores notice runs of whole lines and write them without reading them, which a prefetch would undo.
 #define TT_STEERS_STORES false
+#define TT_SMALL_CACHES false
 
 typedef float32x4_t tt_f32;
 typedef int32_t tt_i32 __attribute__((vector_size(16)));
@@ -233,6 +234,13 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
 
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     return (tt_u32)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)(tt_u32){0x04020100, 0x09080605, 0x0e0d0c0a, 0});
+}
+
+TT_INLINE void tt_store_planes(uint8_t *target, ptrdiff_t stride, int count, tt_u32 words) {
+    tt_u32 index = {0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703};
+    tt_u32 planes = (tt_u32)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)index);
+    for (int i = 0; i < count; i++)
+        memcpy(target + i * stride, &(uint32_t){planes[i]}, TT_LANES);
 }
 
 TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {

@@ -6,6 +6,8 @@
 #define TT_PICKER_LANES 1
 // Whether large results gain from prefetches and from streaming stores.
 #define TT_STEERS_STORES true
+// Whether warps should prefetch along their taps even in images of middling size.
+#define TT_SMALL_CACHES false
 
 typedef float tt_f32;
 typedef int32_t tt_i32;
@@ -227,6 +229,12 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
 // Lays the low three bytes of each lane end to end. The bytes after them are arbitrary.
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     return words;
+}
+
+// Byte i of every lane goes to the plane at `target + i * stride`, for `count` planes.
+TT_INLINE void tt_store_planes(uint8_t *target, ptrdiff_t stride, int count, tt_u32 words) {
+    for (int i = 0; i < count; i++)
+        target[i * stride] = (uint8_t)(words >> 8 * i);
 }
 
 // Each of a lane's four bytes becomes its entry in the table.

@@ -234,6 +234,25 @@ def test_nearest_on_wide_images_in_any_layout(padding, dtype):
         assert np.array_equal(tt.warp_affine(view, IDENTITY, None, "nearest", padding), images)
 
 
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("width", [64, 79, 333])
+def test_nearest_pixels_turned_far_from_the_border_and_across_it(width, channels, dtype):
+    images, matrices = white_noise((4, channels, 301, 311), dtype), random_matrices(4, (301, 311), seed=5)
+    for padding in "constant", "edge":
+        planar, *packed = (
+            tt.warp_affine(view, matrices, (290, width), "nearest", padding, 9).numpy()
+            for view in (images, interleaved(images), interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1])
+        )
+        expected = [
+            reference.warp(*pair, (290, width), interpolation="nearest", padding=padding, fill=9)
+            for pair in zip(images, matrices, strict=True)
+        ]
+        # Floats may round a coordinate that is nearly half-way to the other side.
+        assert np.mean(planar != expected) < 1e-3
+        assert all(np.array_equal(result, planar) for result in packed)
+
+
 @pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
 @pytest.mark.parametrize(("fill", "level"), [(-5, 0), (2.5, 2), (3.5, 4), (70_000, 65_535)])
 def test_a_fill_for_floats_saturates_on_the_way_back_to_uint16(fill, level, interpolation):

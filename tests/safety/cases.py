@@ -214,6 +214,26 @@ def matrix_case(seed):
     return Case(f"matrix {seed}", [images], [recipe], (0, 1, 3, 3), matrices=matrices[:: pick(rng, 1, -1)])
 
 
+def inner_cases(seeds):
+    """Packed pixels, read without clamps wherever a line of the result stays inside its source."""
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        shape = (3, pick(rng, 2, 3, 4), int(rng.integers(2, 30)), int(rng.integers(8, 90)))
+        images, spec = _images(rng, shape, pick(rng, *PIXEL_DTYPES), "packed")
+        images = images[:, :: pick(rng, 1, -1), :: pick(rng, 1, -1)]
+        size = (spec.channels, int(rng.integers(1, 40)), int(rng.integers(64, 130)))
+        sampling = spec.sampling("", pick(rng, "bilinear", "nearest"), pick(rng, "constant", "edge"), 7)
+        operation = Operation("given_matrix", (*sampling, *size[1:]))
+        recipe = Recipe(
+            [operation], [0], spec.dtype, spec.size, pick(rng, spec.dtype, PIXEL_DTYPES[2]), size, size
+        )
+        # Rows that run along an edge, or through a corner, at every slope down to none.
+        linear = rng.uniform(-1, 1, (3, 2, 2)) * rng.choice([1, 1, 0.1, 1e-3, 1e-7, 0], (3, 2, 2))
+        corners = rng.integers(2, size=(3, 2)) * (shape[3] - 1, shape[2] - 1) + rng.uniform(-3, 3, (3, 2))
+        matrices = np.dstack([linear, corners - linear @ (size[2] / 2, size[1] / 2)])
+        yield Case(f"inner {seed}", [images], [recipe], (0, 1, 3, 3), matrices=matrices)
+
+
 def gapped_cases(widths):
     """Warps of pixels with unused elements between them, so that the array ends before its last row does."""
     for number, (width, dtype, channels) in enumerate(itertools.product(widths, PIXEL_DTYPES, [1, 2])):
@@ -264,6 +284,7 @@ def quick_cases():
         tail_cases(widths),
         conversion_cases(widths),
         pixel_cases(widths),
+        inner_cases(range(600)),
         gapped_cases(widths),
         mixed_cases(range(400)),
     )
