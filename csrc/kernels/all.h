@@ -37,6 +37,6 @@
 
 const tt_kernels TT_TARGET = {.name = TT_TARGET_NAME,
                               .steers_stores = TT_STEERS_STORES,
-                              .stores_lines = TT_LINE_VECTORS == 1,
+                              .lanes = TT_LANES,
                               .has_small_caches = TT_SMALL_CACHES,
                               TT_EFFECT_KERNELS(TT_LIST_EFFECT) TT_OTHER_KERNELS(TT_LIST_OTHER)};

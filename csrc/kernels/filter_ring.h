@@ -41,13 +41,13 @@ TT_INLINE float *tt_ring_row(const tt_view *view, const tt_filter *filter, int r
     return filter->buffer + (ptrdiff_t)(row & filter->ring_mask) * view->channels * filter->columns.stride;
 }
 
-// The first three parameters are constants, and so is `count` for the commonest filters. The rows share each
+// The first four parameters are constants, and so is `count` for the commonest filters. The rows share each
 // vector's plan.
-TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int channels, int count, tt_view view,
-                                const tt_filter *filter, const tt_ring_rows *rows, int first_channel) {
+TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int lane_step, int channels, int count,
+                                tt_view view, const tt_filter *filter, const tt_ring_rows *rows,
+                                int first_channel) {
     tt_taps taps = filter->columns;
     const tt_column_picker *pickers = filter->pickers;
-    const int lane_step = filter->lane_step;
     const int row_count = rows->count;
     const bool is_shared = windows == TT_ONE_WINDOW || windows == TT_ONE_FAR_WINDOW;
     const bool is_far = windows == TT_ONE_FAR_WINDOW || windows == TT_FAR_TAP_WINDOWS;
@@ -92,13 +92,18 @@ TT_INLINE void tt_filter_across(tt_dtype dtype, tt_windows windows, int channels
 TT_INLINE void tt_filter_channels(tt_dtype dtype, tt_windows windows, const tt_view *view,
                                   const tt_filter *filter, const tt_ring_rows *rows) {
     for (int channel = 0, step; channel < view->channels; channel += step) {
-#define TT_FOUR(count) tt_filter_across(dtype, windows, 4, count, *view, filter, rows, channel)
-#define TT_THREE(count) tt_filter_across(dtype, windows, 3, count, *view, filter, rows, channel)
-#define TT_ONE(count) tt_filter_across(dtype, windows, 1, count, *view, filter, rows, channel)
+#define TT_FOUR(count)                                                                                       \
+    tt_filter_across(dtype, windows, TT_MAX_PIXEL_STEP, 4, count, *view, filter, rows, channel)
+#define TT_THREE(count)                                                                                      \
+    tt_filter_across(dtype, windows, TT_MAX_PIXEL_STEP, 3, count, *view, filter, rows, channel)
+#define TT_ONE(count)                                                                                        \
+    tt_filter_across(dtype, windows, TT_MAX_PIXEL_STEP, 1, count, *view, filter, rows, channel)
+#define TT_NARROW_ONE(count) tt_filter_across(dtype, windows, 1, 1, count, *view, filter, rows, channel)
         step = tt_is_packed(view) && view->channels >= 3 ? view->channels : 1;
-        step == 4   ? TT_FOR_TAP_COUNT(filter->columns.count, TT_FOUR)
-        : step == 3 ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
-                    : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
+        step == 4                                ? TT_FOR_TAP_COUNT(filter->columns.count, TT_FOUR)
+        : step == 3                              ? TT_FOR_TAP_COUNT(filter->columns.count, TT_THREE)
+        : tt_is_narrow(dtype, filter->lane_step) ? TT_FOR_TAP_COUNT(filter->columns.count, TT_NARROW_ONE)
+                                                 : TT_FOR_TAP_COUNT(filter->columns.count, TT_ONE);
     }
 }
 

@@ -268,8 +268,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    int lanes;
     bool steers_stores;    // if not, every result counts as TT_NEAR
-    bool stores_lines;     // whether a vector is a whole cache line
     bool has_small_caches; // whether most processors that use it have 512 KiB of second-level cache, or less
 #define TT_DECLARE_EFFECT(kernel) tt_effect_kernel *kernel;
 #define TT_DECLARE_OTHER(kernel, parameters) void(*kernel) parameters;

@@ -113,7 +113,7 @@ static bool producer_streams(const tt_sample *sample, const tt_target *target, b
                        : image->producer == TT_FILTER
                            ? tt_is_packed(&image->view) && is_planned && !sample->plan.filter.pickers
                            : tt_is_packed(&image->view);
-    return (sample->kernels->stores_lines || !takes_turns) && target->distance == TT_STREAMED &&
+    return (sample->kernels->lanes == TT_MAX_LANES || !takes_turns) && target->distance == TT_STREAMED &&
            target->dtype == TT_FLOAT && !image->effect_count &&
            ((uintptr_t)target->data | image->width * sizeof(float)) % 64 == 0;
 }
@@ -126,9 +126,12 @@ static bool writes_directly(const tt_sample *sample, const tt_target *target) {
     if (target->dtype != TT_FLOAT)
         return target->dtype == image->view.dtype && !image->scaling.gain && !image->effect_count &&
                keeps_range(image);
-    // A warp's arithmetic hides what ordinary stores cost, so a second pass would only add to it.
-    return target->distance != TT_STREAMED || image->producer == TT_WARP ||
-           producer_streams(sample, target, false) || !tt_outlet_streams(image, target);
+    // A warp's arithmetic hides what ordinary stores cost, so a second pass would only add to it. So does a
+    // filter's, on narrow targets.
+    bool is_busy = image->producer == TT_WARP || (image->producer != TT_COPY && !image->effect_count &&
+                                                  sample->kernels->lanes < TT_MAX_LANES);
+    return target->distance != TT_STREAMED || is_busy || producer_streams(sample, target, false) ||
+           !tt_outlet_streams(image, target);
 }
 
 static bool takes_pixels(const tt_image *image, const tt_target *target) {

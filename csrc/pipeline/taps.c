@@ -1,6 +1,6 @@
 #include "pipeline/taps.h"
 
-// A ring has more rows than the taps need, by two or up to this size, since they share the reading of the
+// A ring has more rows than the taps need, by a few or up to this size, since they share the reading of the
 // plan.
 #define TT_RING_FLOATS 3072
 
@@ -115,7 +115,10 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
     }
     size_t row_floats = (size_t)view->channels * filter.columns.stride;
     int ring_rows = TT_RING_ROWS;
-    while (ring_rows / 2 >= filter.rows.count + 2 && ring_rows * row_floats > TT_RING_FLOATS)
+    // Narrow targets spend longer on the plan, but a streamed result has to be written at an even pace.
+    bool shares_more = sample->kernels->lanes < TT_MAX_LANES && sample->distance != TT_STREAMED;
+    int spare_rows = !shares_more ? 2 : image->row_filter.length > view->height ? 8 : 4;
+    while (ring_rows / 2 >= filter.rows.count + spare_rows && ring_rows * row_floats > TT_RING_FLOATS)
         ring_rows /= 2;
     filter.ring_mask = ring_rows - 1;
     size_t floats = ring_rows * row_floats;
