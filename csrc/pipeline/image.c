@@ -71,9 +71,13 @@ static bool narrow_view(tt_image *image) {
     return true;
 }
 
+bool tt_image_is_stored(tt_image *image) {
+    return !image->effect_count && !image->scaling.gain && narrow_view(image);
+}
+
 // Tries to make the view itself the image, as every producer but the copy needs.
 static bool reduce_to_view(tt_image *image) {
-    if (image->effect_count || image->scaling.gain || image->columns.step < 0 || !narrow_view(image))
+    if (image->columns.step < 0 || !tt_image_is_stored(image))
         return false;
     if (image->rows.step < 0) {
         image->view.data += image->rows.start * image->view.row_stride;

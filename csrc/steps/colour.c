@@ -118,6 +118,22 @@ static void make_equalizing_table(const uint32_t *histograms, uint8_t table[256]
     }
 }
 
+// What measure_levels finds, for bytes that need not become floats first.
+static void count_bytes(const tt_view *view, uint32_t *histograms) {
+    const ptrdiff_t step = view->pixel_step, width = view->width;
+    for (int y = 0; y < view->height; y++)
+        for (int channel = 0; channel < view->channels; channel++) {
+            const uint8_t *pixel = view->data + y * view->row_stride + channel * view->channel_stride;
+            uint32_t *counts = histograms + channel * TT_HISTOGRAMS * 256;
+            ptrdiff_t x = 0;
+            for (; x + 2 * TT_HISTOGRAMS <= width; x += 2 * TT_HISTOGRAMS)
+                for (int i = 0; i < 2 * TT_HISTOGRAMS; i++, pixel += step)
+                    (counts + i % TT_HISTOGRAMS * 256)[*pixel]++;
+            for (; x < width; x++, pixel += step)
+                counts[*pixel]++;
+        }
+}
+
 // Arguments: limit.
 static void equalize(tt_call *call) {
     tt_sample *sample = call->sample;
@@ -125,7 +141,11 @@ static void equalize(tt_call *call) {
     float limit = tt_argument(call);
     size_t size = channels * TT_HISTOGRAMS * 256 * sizeof(uint32_t);
     uint32_t *histograms = memset(tt_reserve(sample, TT_SLOT_TOTALS, size), 0, size);
-    tt_image_measure(sample, sample->kernels->measure_levels, histograms, 255 / limit);
+    sample->is_particular = true;
+    if (sample->image.view.dtype == TT_UINT8 && limit == 255 && tt_image_is_stored(&sample->image))
+        count_bytes(&sample->image.view, histograms);
+    else
+        tt_image_measure(sample, sample->kernels->measure_levels, histograms, 255 / limit);
     tt_effect *effect = tt_image_add_effect(sample, sample->kernels->look_up);
     uint8_t *tables = tt_image_effect_memory(sample, channels * 256);
     for (size_t channel = 0; channel < channels; channel++)
