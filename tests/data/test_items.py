@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 import typedtensor as tt
 from tests.data.sets import augmented, indices, pixels, rows
+from typedtensor._native.engine import fetch_items
 
 
 class Items:
@@ -283,3 +284,14 @@ def test_items_that_become_slow_are_shared_among_the_threads_again():
 
     list(tt.Dataset.from_items(Items(480, fetch)).batches(8, threads=2))
     assert any(len({threads[i] for i in range(start, start + 8)}) == 2 for start in range(440, 480, 8))
+
+
+def test_an_error_after_the_last_item_keeps_its_type(monkeypatch):
+    def fetch_and_expire(*arguments):
+        fetch_items(*arguments)
+        raise TimeoutError("as a signal's handler would")
+
+    ds = tt.Dataset.from_items([1, 2])
+    monkeypatch.setattr("typedtensor.data.items.fetch_items", fetch_and_expire)
+    with pytest.raises(TimeoutError, match="item 1"):
+        list(ds.batches(2, threads=1))

@@ -59,7 +59,7 @@ class _Copier:
         self._in_flight: deque[tuple[Any, Any]] = deque()
         # Asking torch for pinned memory and events takes longer than making a small batch.
         self._spare: deque[_Pinned] = deque(maxlen=_MOST_SPARE_BUFFERS)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # The garbage collector may end an iteration inside `allocate`.
         self._events = cycle([self._torch.cuda.Event() for _ in range(_MOST_COPIES_IN_FLIGHT)])
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -100,7 +100,7 @@ class _Copier:
     def _start(self, raw: Any, consumer: Any) -> tuple[Any, Any]:
         self._release(keep=_MOST_COPIES_IN_FLIGHT - 1)
         cuda, copied = self._torch.cuda, next(self._events)
-        # Setting a stream selects its device. torch.cuda.stream() takes several times as long as this.
+        # Setting a stream selects its device. torch.cuda.stream() would look the consumer up again.
         with cuda.device(self._device.index):
             try:
                 cuda.set_stream(self._stream)

@@ -120,7 +120,8 @@ class ItemSource(Source):
                 self._items, rows, self._model, self._layout, self._convert, is_stopping, inputs, targets
             )
         except Exception as error:
-            name = _name(rows[len(inputs)], indices[len(inputs)])
+            place = min(len(inputs), len(rows) - 1)  # A signal's handler may raise after the last item.
+            name = _name(rows[place], indices[place])
             if isinstance(error, StopIteration):  # It would pass for the end of the epoch.
                 raise RuntimeError(f"the source raised StopIteration for {name}") from error
             error.add_note(f"while fetching {name} of a {type(self._items).__name__}")
