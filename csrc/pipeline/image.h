@@ -29,7 +29,7 @@ tt_effect *tt_image_add_effect(tt_sample *sample, tt_effect_kernel *kernel);
 // Memory that lasts as long as the effect added last.
 void *tt_image_effect_memory(tt_sample *sample, size_t size);
 
-// Whether the image is just the pixels of its view, perhaps flipped.
+// Whether the image is just stored pixels, perhaps flipped. If so, its view is narrowed to them.
 bool tt_image_is_stored(tt_image *image);
 
 // Runs a measuring effect over the image now.
