@@ -128,6 +128,7 @@ typedef struct {
     // Coordinates count from the top of a block of this many rows, so they round alike however it is cut into
     // bands.
     int block_rows;
+    int first_channel, end_channel; // those to make
     // If not null, a band is made as one run: the x and then the y of its pixels, x counted from the middle.
     const float *grid;
     ptrdiff_t grid_size;

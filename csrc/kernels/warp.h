@@ -36,12 +36,12 @@ TT_INLINE void tt_write_nearest(tt_form form, const tt_sampler *sampler, const t
         tt_write(writer, channel, tt_from_bits(word), destination);
 }
 
-// `is_inside` is a constant: whether every lane is far enough from the border to take the quick way.
-TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler *sampler,
+// `care` is a constant.
+TT_INLINE void tt_sample_channels(tt_form form, tt_care care, const tt_sampler *sampler,
                                   const tt_location *location, const tt_writer *writer,
                                   tt_destination destination) {
-    tt_u32 words[4][4];
-    tt_load_shared(form.fetch, form.dtype, is_inside, form.is_inner, sampler, location, words);
+    tt_u32 words[2][4];
+    tt_load_shared(form.fetch, form.dtype, care, sampler, location, words);
     if (form.fetch == TT_NEAREST_WORD && form.result == TT_TO_WHOLES && form.channels &&
         destination.remaining >= TT_LANES)
         return tt_write_words(writer, form.channels, sampler->channel_stride < 0, words[0][0], destination);
@@ -52,13 +52,12 @@ TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler
         if (channel)
             tt_next_plane(writer, &destination);
         if (tt_is_nearest(form.fetch))
-            tt_write_nearest(
-                form, sampler, location, writer, channel,
-                tt_load_nearest(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
-                destination);
+            tt_write_nearest(form, sampler, location, writer, channel,
+                             tt_load_nearest(form.fetch, form.dtype, care, sampler, location, words, channel),
+                             destination);
         else
             tt_write(writer, channel,
-                     tt_weigh_taps(form.fetch, form.dtype, is_inside, sampler, location, words, channel),
+                     tt_weigh_taps(form.fetch, form.dtype, care, sampler, location, words, channel),
                      destination);
     }
 }
@@ -66,15 +65,15 @@ TT_INLINE void tt_sample_channels(tt_form form, bool is_inside, const tt_sampler
 TT_INLINE void tt_sample(tt_form form, const tt_sampler *sampler, const tt_location *location,
                          const tt_writer *writer, tt_destination destination) {
     if (form.is_inner)
-        return tt_sample_channels(form, true, sampler, location, writer, destination);
+        return tt_sample_channels(form, TT_INNER, sampler, location, writer, destination);
     bool is_inside =
         form.fetch == TT_NEAREST_PIXELS
             ? tt_loads_fit(sampler, location)
             : (form.fetch == TT_PLANES || form.fetch == TT_WIDE_PIXELS) && tt_is_inside(form.dtype, location);
     if (is_inside)
-        tt_sample_channels(form, true, sampler, location, writer, destination);
+        tt_sample_channels(form, TT_INSIDE, sampler, location, writer, destination);
     else
-        tt_sample_channels(form, false, sampler, location, writer, destination);
+        tt_sample_channels(form, TT_ANYWHERE, sampler, location, writer, destination);
 }
 
 TT_INLINE void tt_sample_line(tt_form form, const tt_sampler *sampler,

@@ -10,7 +10,7 @@ typedef struct {
 typedef struct {
     float by_x, by_y, constant;
     float low, high;
-    float middle, span, inverse_span;          // for reflection
+    float period, frequency;                   // for reflection
     float fine_by_x, fine_by_y, fine_constant; // see tt_evaluate_far
 } tt_coordinate;
 
@@ -41,12 +41,11 @@ TT_INLINE tt_coordinate tt_make_coordinate(bool is_plain, const tt_warp *warp, i
     double constant =
         row[2] - (is_plain ? origin : origin * depth[2]) + by_x * (block.width / 2) + by_y * block.top;
     int border = warp->padding == TT_CONSTANT;
-    tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0, 0,
+    tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0,
                                 0,    0,    0};
     if (!is_plain && warp->padding == TT_REFLECT && length > 1) {
-        coordinate.span = length - 1;
-        coordinate.inverse_span = 1 / coordinate.span;
-        coordinate.middle = coordinate.span / 2 - origin;
+        coordinate.period = 2 * (length - 1);
+        coordinate.frequency = 1 / coordinate.period;
         // Far shifts would cost the float its fraction.
         if (!tt_is_projective(warp) && fabs(constant) > length)
             coordinate.constant = constant = remainder(constant, 2.0 * (length - 1));
@@ -87,19 +86,21 @@ TT_INLINE tt_f32 tt_evaluate(const tt_coordinate *coordinate, tt_f32 x, tt_f32 y
     return tt_fma(x, tt_splat(coordinate->by_x), tt_scale_by(y, coordinate->by_y, coordinate->constant));
 }
 
-// The coarse value is exact, being in 256ths, and loses its whole periods before the fine part is added.
-TT_INLINE tt_f32 tt_evaluate_far(const tt_coordinate *coordinate, tt_f32 coarse, tt_f32 x, tt_f32 y) {
-    tt_f32 periods = tt_round(coarse * (coordinate->inverse_span / 2));
-    tt_f32 fine = tt_fma(x, tt_splat(coordinate->fine_by_x),
-                         tt_scale_by(y, coordinate->fine_by_y, coordinate->fine_constant));
-    return tt_fma(periods, tt_splat(-2 * coordinate->span), coarse) + fine;
+TT_INLINE tt_f32 tt_without_periods(const tt_coordinate *coordinate, tt_f32 values) {
+    return tt_fma(tt_round(values * coordinate->frequency), tt_splat(-coordinate->period), values);
 }
 
+// The coarse value is exact, being in 256ths, and loses its whole periods before the fine part is added.
+TT_INLINE tt_f32 tt_evaluate_far(const tt_coordinate *coordinate, tt_f32 coarse, tt_f32 x, tt_f32 y) {
+    tt_f32 fine = tt_fma(x, tt_splat(coordinate->fine_by_x),
+                         tt_scale_by(y, coordinate->fine_by_y, coordinate->fine_constant));
+    return tt_without_periods(coordinate, coarse) + fine;
+}
+
+// Without its whole periods, a value needs one mirror at most. Those inside stay exactly as they are.
 TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
-    tt_f32 centred = values - coordinate->middle;
-    tt_f32 folds = tt_round(tt_clamp(centred * coordinate->inverse_span, -0x1p30f, 0x1p30f));
-    tt_f32 rest = tt_fma(folds, tt_splat(-coordinate->span), centred);
-    return tt_from_bits(tt_bits(rest) ^ (tt_u32)tt_to_i32(folds) << 31) + coordinate->middle;
+    values = tt_without_periods(coordinate, values);
+    return tt_max(tt_min(values, 2 * coordinate->high - values), 2 * coordinate->low - values);
 }
 
 // Turns the places of the band's pixels from `at` on into coordinates in the source.

@@ -74,8 +74,8 @@ static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_wa
         .result = band->dtype == TT_FLOAT ? TT_TO_FLOATS : TT_TO_WHOLES,
     };
     int most = wanted.fetch == TT_BYTES && !tt_is_one_word(view) ? 1 : TT_WORD_CHANNELS;
-    for (int first = 0; first < band->channels; first += most) {
-        wanted.channels = TT_MIN(most, band->channels - first);
+    for (int first = plan->first_channel; first < plan->end_channel; first += most) {
+        wanted.channels = TT_MIN(most, plan->end_channel - first);
 #define TT_TRY_WARP(name, ...)                                                                               \
     tt_form_serves((tt_form){__VA_ARGS__, false}, wanted)                                                    \
         ? tt_warp_##name(view, warp, plan, band, first, wanted.channels)                                     \

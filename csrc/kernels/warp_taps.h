@@ -12,6 +12,13 @@ typedef struct {
     tt_u32 first, second, third;
 } tt_location;
 
+// How near the border a vector's taps may be.
+typedef enum {
+    TT_ANYWHERE,
+    TT_INSIDE, // see tt_is_inside and tt_loads_fit
+    TT_INNER,  // over a pixel inside
+} tt_care;
+
 // The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
 TT_INLINE void tt_share_weights(tt_u32 across, tt_i32 fixed_y, tt_u32 *upper, tt_u32 *lower) {
     *lower = tt_scale_pairs(across, tt_low_twice((tt_u32)fixed_y) & (TT_Y_ONE - 1) * 0x10001u);
@@ -81,13 +88,13 @@ TT_INLINE tt_f32 tt_weigh_bytes(tt_u32 taps, const tt_location *location) {
     return tt_to_f32(tt_dot_bytes(taps, location->first, location->second));
 }
 
-// The value at `place`, from -1 to 2, on a line through fill, first, second and fill; for `is_inside`, see
-// tt_is_inside. A tap of weight zero takes no part, even if it is infinite or NaN.
-TT_INLINE tt_f32 tt_interpolate(tt_dtype dtype, bool is_inside, tt_f32 first, tt_f32 second, float fill,
+// The value at `place`, from -1 to 2, on a line through fill, first, second and fill. A tap of weight zero
+// takes no part, even if it is infinite or NaN.
+TT_INLINE tt_f32 tt_interpolate(tt_dtype dtype, tt_care care, tt_f32 first, tt_f32 second, float fill,
                                 tt_u32 place_bits) {
     tt_f32 place = tt_from_bits(place_bits);
     tt_f32 fraction = place, from = first, to = second;
-    if (!is_inside) {
+    if (care == TT_ANYWHERE) {
         tt_mask is_early = tt_less(place, tt_splat(0));
         tt_mask is_before_second = tt_less(place, tt_splat(1));
         tt_f32 late = tt_select(tt_less(place, tt_splat(2)), second, tt_splat(fill));
@@ -96,7 +103,9 @@ TT_INLINE tt_f32 tt_interpolate(tt_dtype dtype, bool is_inside, tt_f32 first, tt
         to = tt_select(is_early, first, tt_select(is_before_second, second, tt_splat(fill)));
     }
     tt_f32 mixed = tt_fma(fraction, to, tt_fma(-fraction, from, from));
-    return is_inside && dtype != TT_FLOAT ? mixed : tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
+    if (care != TT_ANYWHERE && dtype != TT_FLOAT)
+        return mixed;
+    return tt_select(tt_equal(fraction, tt_splat(0)), from, mixed);
 }
 
 // For wide dtypes, whether each place is from 0 to below 1. Integers, being finite, may be at 1 too.
@@ -115,17 +124,26 @@ TT_INLINE bool tt_loads_fit(const tt_sampler *sampler, const tt_location *locati
     return tt_all(tt_equal(tt_to_f32(beyond), tt_splat(0)));
 }
 
-// Each row's taps are two floats, or a pair of uint16 in the first of them.
-TT_INLINE tt_f32 tt_weigh_floats(tt_dtype dtype, bool is_inside, const tt_u32 upper[2], const tt_u32 lower[2],
-                                 float fill, const tt_location *location) {
-    tt_f32 rows[2];
-    for (int i = 0; i < 2; i++) {
-        const tt_u32 *taps = i ? lower : upper;
-        tt_f32 left = dtype == TT_FLOAT ? tt_from_bits(taps[0]) : tt_to_f32((tt_i32)(taps[0] & 0xffff));
-        tt_f32 right = dtype == TT_FLOAT ? tt_from_bits(taps[1]) : tt_to_f32((tt_i32)(taps[0] >> 16));
-        rows[i] = tt_interpolate(dtype, is_inside, left, right, fill, location->first);
-    }
-    return tt_interpolate(dtype, is_inside, rows[0], rows[1], fill, location->second);
+// Between a row's taps, which are two floats, or a pair of uint16 in the first of them.
+TT_INLINE tt_f32 tt_weigh_row(tt_dtype dtype, tt_care care, tt_u32 first, tt_u32 second, float fill,
+                              const tt_location *location) {
+    tt_f32 left = dtype == TT_FLOAT ? tt_from_bits(first) : tt_to_f32((tt_i32)(first & 0xffff));
+    tt_f32 right = dtype == TT_FLOAT ? tt_from_bits(second) : tt_to_f32((tt_i32)(first >> 16));
+    return tt_interpolate(dtype, care, left, right, fill, location->first);
+}
+
+// Gives each channel of a packed row, so that its taps leave the registers before the next row's are loaded.
+TT_INLINE void tt_weigh_pixels(tt_dtype dtype, tt_care care, const tt_sampler *sampler,
+                               const tt_location *location, bool is_lower, tt_u32 values[TT_WORD_CHANNELS]) {
+    const uint8_t *row = is_lower ? sampler->lower : sampler->upper;
+    tt_u32 first[4], second[4] = {0};
+    tt_gather4(row, tt_unknown(location->offsets), dtype == TT_FLOAT ? NULL : sampler->order[is_lower],
+               first);
+    if (dtype == TT_FLOAT)
+        tt_gather4(row + (care == TT_INNER ? sampler->pixel_size : sampler->to_right_load),
+                   tt_unknown(location->offsets), care == TT_INNER ? NULL : sampler->order[1], second);
+    for (int i = 0; i < TT_WORD_CHANNELS; i++)
+        values[i] = tt_bits(tt_weigh_row(dtype, care, first[i], second[i], sampler->fill[i], location));
 }
 
 TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint32_t fill) {
@@ -133,9 +151,9 @@ TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint3
     return tt_bits(tt_select(is_inside, tt_from_bits(nearest), tt_from_bits((tt_u32){0} + fill)));
 }
 
-// What all of the channels share: up to four loads, of a word for each channel.
-TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, bool is_inner,
-                              const tt_sampler *sampler, const tt_location *location, tt_u32 words[4][4]) {
+// What all of the channels share: up to two words for each.
+TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, tt_care care, const tt_sampler *sampler,
+                              const tt_location *location, tt_u32 words[2][4]) {
     const int32_t *offsets = location->offsets;
     if (fetch == TT_GREY_TABLE) {
         words[0][0] = tt_gather(sampler->upper, offsets, 2);
@@ -145,23 +163,18 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, bool is_inside, bo
         tt_gather_halves(sampler->upper, sampler->lower, offsets, sampler->order[0], words[0]);
     } else if (fetch == TT_NEAREST_WORD) {
         words[0][0] = tt_gather(sampler->upper, offsets, 1);
-        if (!is_inside)
+        if (care == TT_ANYWHERE)
             words[0][0] = tt_inside_or(location, words[0][0] >> location->second, sampler->fill_word);
-    } else if (fetch == TT_NEAREST_PIXELS && is_inside) {
+    } else if (fetch == TT_NEAREST_PIXELS && care != TT_ANYWHERE) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
-        tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
-        tt_gather4(sampler->lower, tt_unknown(offsets), dtype == TT_FLOAT ? NULL : sampler->order[1],
-                   words[1]);
-        for (int i = 0; dtype == TT_FLOAT && i < 2; i++)
-            tt_gather4((i ? sampler->lower : sampler->upper) +
-                           (is_inner ? sampler->pixel_size : sampler->to_right_load),
-                       tt_unknown(offsets), is_inner ? NULL : sampler->order[1], words[2 + i]);
+        tt_weigh_pixels(dtype, care, sampler, location, false, words[0]);
+        tt_weigh_pixels(dtype, care, sampler, location, true, words[1]);
     }
 }
 
-TT_INLINE tt_f32 tt_weigh_taps(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
-                               const tt_location *location, tt_u32 words[4][4], int channel) {
+TT_INLINE tt_f32 tt_weigh_taps(tt_fetch fetch, tt_dtype dtype, tt_care care, const tt_sampler *sampler,
+                               const tt_location *location, tt_u32 words[2][4], int channel) {
     float fill = sampler->fill[channel];
     if (tt_has_table(fetch))
         return tt_weigh_bytes(words[0][channel], location);
@@ -170,22 +183,23 @@ TT_INLINE tt_f32 tt_weigh_taps(tt_fetch fetch, tt_dtype dtype, bool is_inside, c
         return tt_fma(tt_from_bits(location->third), tt_splat(fill),
                       tt_weigh_bytes(words[0][channel], location));
     if (fetch == TT_WIDE_PIXELS)
-        return tt_weigh_floats(
-            dtype, is_inside, (tt_u32[]){words[0][channel], words[2 * (dtype == TT_FLOAT)][channel]},
-            (tt_u32[]){words[1][channel], words[3 * (dtype == TT_FLOAT)][channel]}, fill, location);
+        return tt_interpolate(dtype, care, tt_from_bits(words[0][channel]), tt_from_bits(words[1][channel]),
+                              fill, location->second);
     tt_u32 taps[4];
     tt_gather_halves(sampler->upper + plane, sampler->lower + plane, tt_unknown(location->offsets),
                      dtype == TT_FLOAT ? NULL : sampler->order[0], taps);
-    return tt_weigh_floats(dtype, is_inside, taps, taps + (dtype == TT_FLOAT ? 2 : 1), fill, location);
+    tt_f32 upper = tt_weigh_row(dtype, care, taps[0], taps[1], fill, location);
+    tt_f32 lower = tt_weigh_row(dtype, care, taps[dtype == TT_FLOAT ? 2 : 1], taps[3], fill, location);
+    return tt_interpolate(dtype, care, upper, lower, fill, location->second);
 }
 
 // A channel of the nearest pixel: its level, or the bits of its float.
-TT_INLINE tt_u32 tt_load_nearest(tt_fetch fetch, tt_dtype dtype, bool is_inside, const tt_sampler *sampler,
-                                 const tt_location *location, tt_u32 words[4][4], int channel) {
+TT_INLINE tt_u32 tt_load_nearest(tt_fetch fetch, tt_dtype dtype, tt_care care, const tt_sampler *sampler,
+                                 const tt_location *location, tt_u32 words[2][4], int channel) {
     const uint32_t mask = dtype == TT_UINT8 ? 0xff : dtype == TT_UINT16 ? 0xffff : ~0u;
     if (fetch == TT_NEAREST_WORD)
         return words[0][0] >> sampler->shifts[channel] & mask;
-    if (is_inside)
+    if (care != TT_ANYWHERE)
         return words[0][channel] & mask;
     tt_u32 word =
         tt_gather(sampler->upper + channel * sampler->channel_stride, tt_unknown(location->offsets), 1);

@@ -168,6 +168,26 @@ static void move_pixels(tt_sample *sample, const tt_target *target) {
     }
 }
 
+// Makes rows [top, end) in the target itself or, if there is an outlet, by way of that.
+TT_INLINE void make_bands(tt_sample *sample, const tt_target *target, tt_outlet *outlet, tt_band *band,
+                          int band_rows, int top, int end) {
+    const tt_image *image = &sample->image;
+    for (band->top = top; band->top < end; band->top += band->rows) {
+        band->rows = TT_MIN(band_rows, end - band->top);
+        if (!outlet)
+            band->data =
+                (uint8_t *)target->data + (ptrdiff_t)band->top * band->width * tt_itemsize(band->dtype);
+
+        produce(sample, band);
+        for (int i = 0; i < image->effect_count; i++)
+            image->effects[i].apply(band, &image->effects[i]);
+        if (outlet && target->data) {
+            outlet->is_last = band->top + band->rows >= end;
+            tt_store_band(sample, target, band, outlet);
+        }
+    }
+}
+
 void tt_render(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
     if (takes_pixels(image, target) && only_moves_pixels(sample))
@@ -195,17 +215,15 @@ void tt_render(tt_sample *sample, const tt_target *target) {
     } else {
         outlet = tt_open_outlet(sample, target, band_rows, &band);
     }
-    for (band.top = top; band.top < end; band.top += band.rows) {
-        band.rows = TT_MIN(band_rows, end - band.top);
-        if (is_in_place)
-            band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * tt_itemsize(band.dtype);
-
-        produce(sample, &band);
-        for (int i = 0; i < image->effect_count; i++)
-            image->effects[i].apply(&band, &image->effects[i]);
-        if (!is_in_place && target->data) {
-            outlet.is_last = band.top + band.rows >= end;
-            tt_store_band(sample, target, &band, &outlet);
+    int passes =
+        image->producer == TT_WARP && is_in_place && !image->effect_count && tt_warps_planes_apart(image)
+            ? band.channels
+            : 1;
+    for (int pass = 0; pass < passes; pass++) {
+        if (passes > 1) {
+            sample->plan.warp.first_channel = pass;
+            sample->plan.warp.end_channel = pass + 1;
         }
+        make_bands(sample, target, is_in_place ? NULL : &outlet, &band, band_rows, top, end);
     }
 }

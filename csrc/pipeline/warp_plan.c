@@ -19,6 +19,8 @@
 #define TT_NEAR_SOURCE 3000000
 // With small caches, so is any plane beyond this size.
 #define TT_NEAR_PLANE (256 << 10)
+// Beyond this size, what a turned row needs of all planes at once no longer stays in a second-level cache.
+#define TT_NEAR_PLANES 10000000
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
@@ -37,6 +39,16 @@ static bool wants_table(const tt_image *image) {
     const tt_view *view = &image->view;
     return view->dtype == TT_UINT8 && !image->warp.nearest &&
            (!is_sparse(image) || !tt_can_warp_in_place(view));
+}
+
+static int64_t size_of(const tt_view *view) {
+    return (int64_t)view->height * view->width * view->channels * tt_itemsize(view->dtype);
+}
+
+bool tt_warps_planes_apart(const tt_image *image) {
+    const tt_view *view = &image->view;
+    return size_of(view) > TT_NEAR_PLANES && view->dtype != TT_UINT8 && !tt_is_packed(view) &&
+           !is_sparse(image) && tt_is_mild(&image->warp);
 }
 
 static int block_rows(const tt_image *image) {
@@ -102,9 +114,7 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
 static bool follows_taps(const tt_sample *sample, const tt_table *table) {
     const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
-    int64_t size = table->data
-                       ? table->plane_size
-                       : (int64_t)view->height * view->width * view->channels * tt_itemsize(view->dtype);
+    int64_t size = table->data ? table->plane_size : size_of(view);
     bool is_far = table->data ? size > TT_NEAR_TABLE
                               : view->dtype != TT_UINT8 && size > TT_NEAR_SOURCE * (1 + image->warp.nearest);
     if (sample->kernels->has_small_caches)
@@ -149,6 +159,8 @@ static void fetch_source(const tt_view *view, const int32_t *spans) {
 
 void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     plan->block_rows = block_rows(&sample->image);
+    plan->first_channel = 0;
+    plan->end_channel = sample->image.view.channels;
     plan->table.data = NULL;
     plan->grid = NULL;
     plan->spans = NULL;

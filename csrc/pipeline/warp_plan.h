@@ -13,5 +13,8 @@ bool tt_can_warp_in_place(const tt_view *view);
 // For an image whose producer is TT_WARP. No band crosses the top of a block.
 int tt_warp_band_rows(const tt_image *image, bool is_read_back);
 
+// Whether it is quicker to make all bands of one channel before the next.
+bool tt_warps_planes_apart(const tt_image *image);
+
 // For rows [top, bottom) of the result.
 void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan);

@@ -220,6 +220,13 @@ TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
     }
 }
 
+// Inserting from memory runs at half the rate on AMD, and holds up shuffles.
+TT_INLINE __m256i tt_load_blocks(const uint8_t *low, const uint8_t *high) {
+    tt_f32 upper = tt_in_register((tt_f32)_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)high)));
+    return _mm256_blend_epi32(_mm256_castsi128_si256(_mm_loadu_si128((const void *)low)), (__m256i)upper,
+                              0xf0);
+}
+
 // Byte shuffles stay within 128 bits, so each half has its own window.
 typedef struct {
     __m256i index;
@@ -234,8 +241,7 @@ TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
 }
 
 TT_INLINE tt_i32 tt_pick_u8(const uint8_t *row, const tt_picker *picker, int shift) {
-    __m256i windows = _mm256_loadu2_m128i((const void *)(row + picker->high_window),
-                                          (const void *)(row + picker->low_window));
+    __m256i windows = tt_load_blocks(row + picker->low_window, row + picker->high_window);
     return (tt_i32)_mm256_shuffle_epi8(windows, (__m256i)((tt_i32)picker->index + shift));
 }
 
@@ -244,10 +250,9 @@ TT_INLINE tt_i32 tt_pick_from_two(const uint8_t *low, const uint8_t *high, tt_u3
     // A shuffle gives zero where an index has its top bit set, as those outside each 16 bytes come to.
     __m256i found[2];
     for (int i = 0; i < 2; i++)
-        found[i] = _mm256_shuffle_epi8(
-            _mm256_loadu2_m128i((const void *)(high + 16 * i), (const void *)(low + 16 * i)),
-            i ? _mm256_add_epi8((__m256i)index, _mm256_set1_epi8(-16))
-              : (__m256i)(index + (0x70707070 + (0x10101010 & unused))));
+        found[i] = _mm256_shuffle_epi8(tt_load_blocks(low + 16 * i, high + 16 * i),
+                                       i ? _mm256_add_epi8((__m256i)index, _mm256_set1_epi8(-16))
+                                         : (__m256i)(index + (0x70707070 + (0x10101010 & unused))));
     return (tt_i32)(found[0] | found[1]);
 }
 
@@ -308,11 +313,22 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     return (tt_u32)found[0];
 }
 
+// Loads are scarcer than arithmetic, so each serves two entries.
+TT_INLINE void tt_load_pair(const int32_t *entries, ptrdiff_t pair[2]) {
+    int64_t both = tt_load_long((const uint8_t *)entries);
+    __asm__ volatile("" : "+r"(both));
+    pair[0] = (int32_t)both;
+    pair[1] = both >> 32;
+}
+
 TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m256i lanes[8];
+    ptrdiff_t pair[2];
     for (int i = 0; i < 8; i++) {
-        lanes[i] = _mm256_set1_epi32(tt_load_word(table + size * entries[i]));
+        if (i % 2 == 0)
+            tt_load_pair(entries + i, pair);
+        lanes[i] = _mm256_set1_epi32(tt_load_word(table + size * pair[i % 2]));
         // Or gcc loads all of the entries first, and spills them.
         __asm__ volatile("" : "+v"(lanes[i]));
     }
@@ -336,21 +352,31 @@ TT_INLINE void tt_sort_blocks(tt_f32 rows[4], const uint32_t order[4], tt_u32 wo
 TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
                           tt_u32 words[4]) {
     tt_f32 rows[4];
-    for (int i = 0; i < 4; i++)
-        rows[i] = (tt_f32)_mm256_loadu2_m128i((const void *)(table + offsets[i + 4]),
-                                              (const void *)(table + offsets[i]));
+    ptrdiff_t low[2], high[2];
+    for (int i = 0; i < 4; i++) {
+        if (i % 2 == 0) {
+            tt_load_pair(offsets + i, low);
+            tt_load_pair(offsets + i + 4, high);
+        }
+        rows[i] = (tt_f32)tt_load_blocks(table + low[i % 2], table + high[i % 2]);
+    }
     tt_sort_blocks(rows, order, words);
 }
 
 TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
                                 const uint32_t order[4], tt_u32 words[4]) {
     tt_f32 rows[4];
+    ptrdiff_t low[2], high[2];
     for (int i = 0; i < 4; i++) {
-        __m256i blocks = _mm256_set1_epi64x(tt_load_long(first + offsets[i]));
-        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(second + offsets[i])), 0x0c);
-        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(first + offsets[i + 4])), 0x30);
-        rows[i] = (tt_f32)_mm256_blend_epi32(blocks,
-                                             _mm256_set1_epi64x(tt_load_long(second + offsets[i + 4])), 0xc0);
+        if (i % 2 == 0) {
+            tt_load_pair(offsets + i, low);
+            tt_load_pair(offsets + i + 4, high);
+        }
+        __m256i blocks = _mm256_set1_epi64x(tt_load_long(first + low[i % 2]));
+        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(second + low[i % 2])), 0x0c);
+        blocks = _mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(first + high[i % 2])), 0x30);
+        rows[i] =
+            (tt_f32)_mm256_blend_epi32(blocks, _mm256_set1_epi64x(tt_load_long(second + high[i % 2])), 0xc0);
     }
     tt_sort_blocks(rows, order, words);
 }

@@ -70,6 +70,29 @@ def test_sources_larger_than_the_caches(interpolation, dtype):
         assert_within(result, expected[: len(result)], 0.501 if dtype == np.uint16 else 1e-4)
 
 
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+@pytest.mark.parametrize(("dtype", "side"), [(np.float32, 912), (np.uint16, 1200)])
+def test_huge_planes_get_their_own_fill_and_scaling_as_packed_pixels_do(dtype, side, interpolation):
+    images, fill = white_noise((1, 4, side, side), dtype), (1, 2, 3, 4)
+    turn = tt.RandomAffine((30, 30), fill=fill, interpolation=interpolation)
+    results = []
+    for view, threads in (images, 1), (images, 3), (interleaved(images), 1):
+        data = (
+            tt.Dataset.from_images(view, layout="NCHW")
+            .augment(turn)
+            .to(tt.Float)
+            .standardize((4, 3, 2, 1), 2)
+        )
+        loaded = data.batches(1, seed=0, threads=threads)[0].inputs
+        matrix = tt.Affine.rotation(30)
+        results.append(
+            [loaded, tt.warp_affine(view, matrix, None, interpolation, fill=fill, threads=threads)]
+        )
+    assert results[0][0].numpy()[0, :, 0, 0].tolist() == [-1.5, -0.5, 0.5, 1.5]
+    assert results[0][1].numpy()[0, :, -1, -1].tolist() == list(fill)
+    assert all(np.array_equal(result, results[0]) for result in results[1:])
+
+
 @pytest.mark.parametrize("zoom", [0.3, 0.1, 0.02])
 def test_accuracy_holds_when_reflection_tiles_a_shrunken_image(zoom):
     images = (white_noise((1, 1, 512, 512)) // 128 * 255).astype(np.float32)
@@ -160,6 +183,15 @@ def test_nan_pixels_do_not_spread_under_exact_moves():
     images = white_noise((1, 1, 5, 6), np.float32)
     images[0, 0, 2, 3], images[0, 0, 0, 0] = np.nan, np.inf
     np.testing.assert_array_equal(tt.warp_affine(images, tt.Affine.scale(-1, 1)), images[..., ::-1])
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_nor_do_they_among_packed_pixels_far_from_the_border(padding, channels):
+    images = white_noise((1, channels, 40, 100), np.float32)
+    images[0, 0, 20, 50], images[0, -1, 9, 33] = np.nan, np.inf
+    flipped = tt.warp_affine(interleaved(images), tt.Affine.scale(-1, 1), padding=padding)
+    np.testing.assert_array_equal(flipped, images[..., ::-1])
 
 
 def test_an_empty_batch():
