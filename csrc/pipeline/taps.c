@@ -81,7 +81,7 @@ static bool fits_windows(const tt_taps *taps, int pixel_step, int size) {
 static bool is_short(const tt_view *view, const tt_filter *filter, int full_height) {
     // Where picking taps is slow, it is better left until shrinking has made the rows fewer.
     bool picks_slowly = view->dtype == TT_FLOAT || (view->dtype == TT_UINT16 && view->channels == 1);
-    if (picks_slowly && view->height > 1.05 * full_height)
+    if (picks_slowly && view->height > full_height)
         return false;
     bool may_be_far = view->dtype == TT_UINT8 && filter->columns.count <= TT_FAR_TAPS;
     return TT_MAX(filter->rows.count, filter->columns.count) <= TT_SHORT_TAPS &&
