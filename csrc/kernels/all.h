@@ -10,6 +10,7 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/filter_taps.h"
+#include "kernels/halve.h"
 #include "kernels/measure.h"
 #include "kernels/moments.h"
 #include "kernels/pixels.h"

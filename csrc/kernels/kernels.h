@@ -182,6 +182,20 @@ typedef struct {
     tt_windows windows;
 } tt_filter;
 
+typedef struct {
+    tt_axis rows, columns;
+    int reach; // of the taps beyond a pixel's own 2 x 2 block: 1 with antialiasing, or 0
+    int top;   // the first row of the result to be made; the bands follow on from it
+    // ring_mask + 1 rows of the source and one of zeros, with a plane for each channel. Each has a vector of
+    // room on both sides.
+    uint8_t *ring, *zeros;
+    int ring_mask;
+    ptrdiff_t plane_size;
+    // For each channel, ring_mask / 2 rows of the result, and then two vectors of room.
+    uint16_t *sums;
+    ptrdiff_t sums_stride;
+} tt_halving;
+
 typedef struct tt_effect tt_effect;
 typedef void tt_effect_kernel(const tt_band *band, const tt_effect *effect);
 
@@ -260,6 +274,7 @@ typedef struct {
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \
     X(plan_short_filter, (const tt_view *, tt_filter *))                                                     \
     X(short_filter, (const tt_view *, const tt_filter *, const tt_band *))                                   \
+    X(halve, (const tt_view *, const tt_halving *, const tt_band *))                                         \
     X(sharpen, (const tt_view *, float factor, float limit, const tt_band *))                                \
     X(store, (const tt_band *, const tt_outlet *))                                                           \
     X(convert, (const void *source, tt_dtype, void *target, tt_dtype, ptrdiff_t count))                      \

@@ -5,6 +5,9 @@
 #include "pipeline/taps.h"
 #include "pipeline/warp_plan.h"
 
+// In narrower rows, sorting pixels into planes costs what whole weights save.
+#define TT_NARROWEST_HALVED 64
+
 static const tt_axis forward = {0, 1};
 
 tt_view tt_planar_view(const void *data, tt_dtype dtype, int channels, int height, int width) {
@@ -205,11 +208,17 @@ void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height
     image->is_bytes = as_bytes && warp->nearest;
 }
 
+static bool only_halves(const tt_view *view, tt_axis_filter rows, tt_axis_filter columns) {
+    return view->dtype == TT_UINT8 && view->width >= TT_NARROWEST_HALVED && rows.kind == columns.kind &&
+           (rows.kind == TT_LINEAR || rows.kind == TT_ANTIALIASED) && 2 * rows.length == view->height &&
+           2 * columns.length == view->width;
+}
+
 void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter columns) {
     tt_image *image = &sample->image;
     if (image->view.pixel_step > tt_widest_filter_step(&image->view) || !reduce_to_view(image))
         settle(sample);
-    image->producer = TT_FILTER;
+    image->producer = only_halves(&image->view, rows, columns) ? TT_HALVE : TT_FILTER;
     image->row_filter = rows;
     image->column_filter = columns;
     image->height = rows.length;

@@ -7,6 +7,10 @@
 // 12 KiB, which leaves room in the first-level cache for the pixels being read.
 #define TT_BAND_FLOATS 3072
 
+static bool is_filtered(const tt_image *image) {
+    return image->producer == TT_FILTER || image->producer == TT_HALVE;
+}
+
 static int rows_per_band(const tt_image *image, bool is_read_back) {
     if (image->producer == TT_WARP)
         return tt_warp_band_rows(image, is_read_back);
@@ -15,7 +19,7 @@ static int rows_per_band(const tt_image *image, bool is_read_back) {
         return image->height;
     int rows = TT_MAX(TT_BAND_FLOATS / row_floats, 1);
     // A filter's rows share work.
-    return image->producer == TT_FILTER && !is_read_back ? TT_MIN(tt_padded(rows), image->height) : rows;
+    return is_filtered(image) && !is_read_back ? TT_MIN(tt_padded(rows), image->height) : rows;
 }
 
 // The first row of a part: the start of the band nearest to its share of the rows.
@@ -53,6 +57,8 @@ static void make_plan(tt_sample *sample, int top, int bottom, bool is_repeat) {
         tt_plan_warp(sample, top, bottom, &sample->plan.warp);
     else if (producer == TT_FILTER && !is_repeat)
         sample->plan.filter = tt_plan_filter(sample, top);
+    else if (producer == TT_HALVE && !is_repeat)
+        sample->plan.halving = tt_plan_halving(sample, top);
     else if (producer == TT_COPY)
         sample->plan.copy = plan_copy(sample, false);
 }
@@ -66,6 +72,9 @@ static tt_view readable_view(tt_sample *sample, const tt_band *band) {
         if (image->producer == TT_FILTER) {
             first = sample->plan.filter.rows.first[y];
             count = sample->plan.filter.rows.count;
+        } else if (image->producer == TT_HALVE) {
+            first = 2 * (image->rows.start + image->rows.step * y) - 1;
+            count = 4;
         } else if (image->producer == TT_COPY) {
             first =
                 tt_fold_index(image->rows.start + image->rows.step * y, image->view.height, image->reflect);
@@ -93,6 +102,8 @@ static void produce(tt_sample *sample, const tt_band *band) {
         kernels->copy(view, &plan->copy, band);
     else if (image->producer == TT_FILTER)
         (plan->filter.pickers ? kernels->short_filter : kernels->filter)(view, &plan->filter, band);
+    else if (image->producer == TT_HALVE)
+        kernels->halve(view, &plan->halving, band);
     else
         kernels->sharpen(view, image->sharpness, image->sharpness_limit, band);
 }
@@ -102,11 +113,12 @@ static bool keeps_range(const tt_image *image) {
     bool fits = image->producer == TT_WARP;
     for (int i = 0; fits && i < image->view.channels; i++)
         fits = image->warp.fill[i] >= 0 && image->warp.fill[i] <= UINT16_MAX;
-    return fits || image->producer == TT_FILTER;
+    return fits || is_filtered(image);
 }
 
-// A producer streams its own results only if they are floats, in rows of whole lines, that no effect reads
-// back. Streaming parts of lines to several planes by turns is up to four times slower than not streaming.
+// A producer streams its own results only if they are floats, in rows of whole lines, that nothing
+// comes back to. Streaming parts of lines to several planes by turns is up to four times slower than not
+// streaming.
 static bool producer_streams(const tt_sample *sample, const tt_target *target, bool is_planned) {
     const tt_image *image = &sample->image;
     bool takes_turns = image->producer == TT_WARP ? image->view.channels > 1
@@ -114,7 +126,7 @@ static bool producer_streams(const tt_sample *sample, const tt_target *target, b
                            ? tt_is_packed(&image->view) && is_planned && !sample->plan.filter.pickers
                            : tt_is_packed(&image->view);
     return (sample->kernels->lanes == TT_MAX_LANES || !takes_turns) && target->distance == TT_STREAMED &&
-           target->dtype == TT_FLOAT && !image->effect_count &&
+           target->dtype == TT_FLOAT && !image->effect_count && image->producer != TT_HALVE &&
            ((uintptr_t)target->data | image->width * sizeof(float)) % 64 == 0;
 }
 

@@ -44,6 +44,7 @@ typedef enum {
     TT_COPY,
     TT_WARP,
     TT_FILTER,
+    TT_HALVE,
     TT_SHARPEN,
 } tt_producer;
 
@@ -67,6 +68,7 @@ typedef struct {
 typedef union {
     tt_copy copy;
     tt_filter filter;
+    tt_halving halving;
     tt_warp_plan warp;
 } tt_plan;
 

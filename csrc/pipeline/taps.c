@@ -128,3 +128,28 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
     sample->kernels->plan_short_filter(view, &filter);
     return filter;
 }
+
+tt_halving tt_plan_halving(tt_sample *sample, int top) {
+    const tt_image *image = &sample->image;
+    const ptrdiff_t vector_size = TT_MAX_LANES * sizeof(float), channels = image->view.channels;
+    tt_halving halving = {.rows = image->rows,
+                          .columns = image->columns,
+                          .reach = image->row_filter.kind == TT_ANTIALIASED,
+                          .top = top,
+                          .ring_mask = TT_RING_ROWS - 1,
+                          .plane_size =
+                              ((2 * image->width + vector_size - 1) & -vector_size) + 2 * vector_size};
+    const ptrdiff_t row_size = channels * halving.plane_size;
+    while (halving.ring_mask > 3 && halving.ring_mask * row_size > TT_RING_FLOATS * (ptrdiff_t)sizeof(float))
+        halving.ring_mask /= 2;
+    halving.sums_stride = tt_padded(halving.ring_mask / 2 * image->width) + 2 * TT_MAX_LANES;
+    const ptrdiff_t ring_start = vector_size + row_size,
+                    sums_start = ring_start + (halving.ring_mask + 1) * row_size;
+    uint8_t *memory =
+        tt_reserve(sample, TT_SLOT_PLAN, sums_start + channels * halving.sums_stride * sizeof(uint16_t));
+    memset(memory, 0, ring_start);
+    halving.zeros = memory + vector_size;
+    halving.ring = memory + ring_start;
+    halving.sums = (uint16_t *)(memory + sums_start);
+    return halving;
+}

@@ -10,3 +10,6 @@ TT_INLINE int tt_widest_filter_step(const tt_view *view) {
 
 // For an image whose producer is TT_FILTER, and whose rows are made from `top` on.
 tt_filter tt_plan_filter(tt_sample *sample, int top);
+
+// The same, where it is TT_HALVE.
+tt_halving tt_plan_halving(tt_sample *sample, int top);

@@ -63,6 +63,10 @@ TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
            (tt_i32)_mm256_madd_epi16(_mm256_srli_epi16((__m256i)bytes, 8), (__m256i)odd);
 }
 
+TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
+    return (tt_u32)_mm256_maddubs_epi16((__m256i)bytes, (__m256i)weights);
+}
+
 TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return (tt_u32)_mm256_mulhrs_epi16((__m256i)a, (__m256i)b);
 }
@@ -316,7 +320,7 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
 // Loads are scarcer than arithmetic, so each serves two entries.
 TT_INLINE void tt_load_pair(const int32_t *entries, ptrdiff_t pair[2]) {
     int64_t both = tt_load_long((const uint8_t *)entries);
-    __asm__ volatile("" : "+r"(both));
+    __asm__("" : "+r"(both));
     pair[0] = (int32_t)both;
     pair[1] = both >> 32;
 }

@@ -63,6 +63,10 @@ TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
            (tt_i32)_mm512_madd_epi16(_mm512_srli_epi16((__m512i)bytes, 8), (__m512i)odd);
 }
 
+TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
+    return (tt_u32)_mm512_maddubs_epi16((__m512i)bytes, (__m512i)weights);
+}
+
 TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return (tt_u32)_mm512_mulhrs_epi16((__m512i)a, (__m512i)b);
 }

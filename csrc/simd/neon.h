@@ -68,6 +68,11 @@ TT_INLINE tt_i32 tt_dot_bytes(tt_u32 bytes, tt_u32 even, tt_u32 odd) {
                               vmlal_high_u16(high, odds, (uint16x8_t)odd));
 }
 
+TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
+    uint8x16_t a = (uint8x16_t)bytes, b = (uint8x16_t)weights;
+    return (tt_u32)vpaddq_u16(vmull_u8(vget_low_u8(a), vget_low_u8(b)), vmull_high_u8(a, b));
+}
+
 TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return (tt_u32)vqrdmulhq_s16((int16x8_t)a, (int16x8_t)b);
 }

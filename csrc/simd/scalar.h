@@ -104,6 +104,14 @@ TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return low | high << 16;
 }
 
+// The pair of the weighted sums of a lane's first two bytes and of its last two. Weights are bytes below 64.
+TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
+    uint32_t sums = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        sums += (bytes >> shift & 0xff) * (weights >> shift & 0xff) << (shift & 16);
+    return sums;
+}
+
 // The pair that holds the first of a pair twice.
 TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (a & 0xffff) * 0x10001;

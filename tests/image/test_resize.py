@@ -120,6 +120,53 @@ def test_shrinking_with_a_crop_and_both_flips(layout, size):
     assert_within(loader[0].inputs, expected[..., ::-1, ::-1], FLOAT_TOLERANCE)
 
 
+def stored_ways(images):
+    spare = np.concatenate([images, images[:, :1]], axis=1)
+    return [
+        images,
+        interleaved(images),
+        interleaved(spare)[:, :-1],
+        interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1],
+        np.repeat(images, 2, axis=3)[..., ::2],
+    ]
+
+
+@pytest.mark.parametrize("antialias", [True, False])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("size", [(1, 32), (2, 33), (3, 63), (37, 64), (70, 97), (9, 1300)])
+def test_halving_bytes_in_any_layout(size, channels, antialias):
+    images = white_noise((2, channels, 2 * size[0], 2 * size[1]))
+    first, *others = (tt.resize(view, size, antialias).numpy() for view in stored_ways(images))
+    assert_within(first, reference.resize(images, size, antialias), 0.5001)
+    assert all(np.array_equal(other, first) for other in others)
+    assert_same_bytes_everywhere(
+        lambda threads: [
+            tt.resize(view[:1], size, antialias, threads=threads) for view in stored_ways(images)
+        ]
+    )
+
+
+@pytest.mark.parametrize("antialias", [True, False])
+@pytest.mark.parametrize("flips", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+@pytest.mark.parametrize("crop", [(1, 1), (40, 66), (39, 65), (38, 64), (39, 64), (7, 32)])
+def test_halving_bytes_with_crops_flips_and_scaling(crop, flips, antialias):
+    images = white_noise((1, 3, 80, 132)).repeat(24, axis=0)
+    whole = (reference.resize(images[0], (40, 66), antialias) - [[[1]], [[2]], [[3]]]) / 4
+    windows = np.lib.stride_tricks.sliding_window_view(whole, crop, (1, 2))[..., :: flips[0], :: flips[1]]
+    for view in images, interleaved(images):
+        data = (
+            tt.Dataset.from_images(view, layout="NCHW")
+            .to(tt.Float)
+            .resize((40, 66), antialias=antialias)
+            .random_crop(crop)
+        )
+        data = data.augment(
+            tt.RandomFlip("vertical", p=float(flips[0] < 0)), tt.RandomFlip(p=float(flips[1] < 0))
+        )
+        for result in data.standardize((1, 2, 3), 4).batches(24, seed=0)[0].inputs.numpy():
+            assert np.abs(windows - result[:, None, None]).max(axis=(0, 3, 4)).min() < 1e-4
+
+
 def test_the_same_size_is_a_copy():
     images = white_noise((2, 3, 7, 7), np.float32)
     result = tt.resize(images, 7).numpy()

@@ -18,7 +18,7 @@ from typedtensor._native import engine
 from typedtensor.image.operations import Operation
 from typedtensor.transforms import compilation
 from typedtensor.transforms.labels import Mix, OneHot
-from typedtensor.transforms.shaping import RandomCrop
+from typedtensor.transforms.shaping import RandomCrop, Resize
 from typedtensor.transforms.spec import Spec
 from typedtensor.transforms.values import ChannelsLast, Convert, Flatten, Standardize
 
@@ -256,6 +256,21 @@ def pixel_cases(widths):
         yield _case(f"pixels {number}", rng, steps, images)
 
 
+def halved_cases(widths):
+    """Bytes that are resized to exactly half, and then perhaps cropped and flipped."""
+    for number, (width, layout) in enumerate(itertools.product(widths, LAYOUTS)):
+        rng = np.random.default_rng(number)
+        size = pick(rng, 1, 2, 3, 20), 31 + width
+        shape = (3, pick(rng, 1, 2, 3, 4, 5), 2 * size[0], 2 * size[1])
+        images, spec = _images(rng, shape, np.dtype(np.uint8), layout)
+        crop = RandomCrop((size[0], size[1] - pick(rng, 0, 1, 2)), 0, "constant", 0)
+        flips = tt.RandomFlip(), tt.RandomFlip("vertical")
+        steps = extended(
+            tt.Steps(spec), Resize(size, None, pick(rng, True, True, False)), crop, *flips, *_ending(rng)
+        )
+        yield _case(f"halved {number}", rng, steps, images)
+
+
 def failing_cases():
     """Batches that one thread abandons while others work on them."""
     rng = np.random.default_rng(0)
@@ -284,6 +299,7 @@ def quick_cases():
         tail_cases(widths),
         conversion_cases(widths),
         pixel_cases(widths),
+        halved_cases(widths),
         inner_cases(range(600)),
         gapped_cases(widths),
         mixed_cases(range(400)),

@@ -1,0 +1,172 @@
+// The producer for uint8 pixels that are resized to exactly half. The weights are then 1, 3, 3 and 1 along
+// each axis, or 1 and 1 without antialiasing, so sums are whole numbers, and two fit a lane. Rows are sorted
+// into a ring of planes, summed, and then scaled.
+#pragma once
+
+#define TT_HALVED_ROWS_AHEAD 8
+
+// How a view's rows are sorted into planes. Those run the way that the result does, and start with its first
+// block.
+typedef struct {
+    int32_t offsets[TT_LANES];
+    uint32_t order[4];
+    ptrdiff_t start, length; // of the view's columns that are needed
+    ptrdiff_t place;         // where they start in a plane; the columns beyond them count as zero
+} tt_sorting;
+
+TT_INLINE tt_sorting tt_plan_sorting(const tt_view *view, const tt_halving *halving, int width) {
+    const bool is_flipped = halving->columns.step < 0;
+    const int left = 2 * (halving->columns.start - is_flipped * (width - 1)), right = left + 2 * width;
+    const int start = TT_MAX(left - halving->reach, 0), end = TT_MIN(right + halving->reach, view->width);
+    tt_sorting sorting = {
+        .start = start, .length = end - start, .place = is_flipped ? right - end : start - left};
+    for (int i = 0; i < TT_LANES; i++)
+        sorting.offsets[i] = 4 * view->pixel_step * (is_flipped ? TT_LANES - 1 - i : i);
+    for (int i = 0; i < 4; i++)
+        sorting.order[i] = (is_flipped ? 0x00010203 : 0x03020100) * view->pixel_step + 0x01010101 * i;
+    return sorting;
+}
+
+TT_INLINE uint8_t *tt_sorted_row(const tt_view *view, const tt_halving *halving, int row) {
+    return halving->ring + (row & halving->ring_mask) * view->channels * halving->plane_size;
+}
+
+// Sorts rows [top, bottom) of the channels that lie together from `first` on. `channels` is a constant: how
+// many those are, or 0 if a plane only has to be copied.
+TT_INLINE void tt_sort_channels(int channels, tt_view view, tt_halving halving, tt_sorting sorting, int first,
+                                int top, int bottom) {
+    const ptrdiff_t size = sizeof(tt_u32), step = view.pixel_step;
+    const ptrdiff_t ahead = halving.rows.step * TT_HALVED_ROWS_AHEAD * view.row_stride;
+    const uint8_t *row =
+        view.data + first * view.channel_stride + top * view.row_stride + sorting.start * step;
+    for (int y = top; y < bottom; y++, row += view.row_stride) {
+        uint8_t *plane = tt_sorted_row(&view, &halving, y) + first * halving.plane_size + sorting.place;
+        uint8_t *target = plane + (halving.columns.step < 0 ? sorting.length - size : 0);
+        for (const uint8_t *source = row; source < row + sorting.length * step;
+             source = tt_unknown(source + size * step), target += size * halving.columns.step) {
+            for (int at = 0; at < size * TT_MAX(channels, 1); at += 64)
+                __builtin_prefetch(source + ahead + at, 0, 2);
+            tt_u32 words[4] = {tt_load_u32(source)};
+            if (channels)
+                tt_gather4(source, sorting.offsets, sorting.order, words);
+            for (int i = 0; i < TT_MAX(channels, 1); i++)
+                tt_store_u32(target + i * halving.plane_size, words[i]);
+        }
+        for (int i = 0; i < TT_MAX(channels, 1); i++, plane += halving.plane_size)
+            plane[-1] = plane[sorting.length] = 0;
+    }
+}
+
+// Sorts those of rows [top, bottom) that the view has.
+__attribute__((noinline)) static void tt_sort_rows(const tt_view *view, const tt_halving *halving,
+                                                   const tt_sorting *sorting, int top, int bottom) {
+    const int together = tt_is_packed(view) && view->channels > 2 ? view->channels : 1;
+#define TT_SORT(channels)                                                                                    \
+    tt_sort_channels(channels, *view, *halving, *sorting, first, TT_MAX(top, 0), TT_MIN(bottom, view->height))
+    for (int first = 0; first < view->channels; first += together)
+        together == 4                                   ? TT_SORT(4)
+        : together == 3                                 ? TT_SORT(3)
+        : view->pixel_step * halving->columns.step == 1 ? TT_SORT(0)
+                                                        : TT_SORT(1);
+}
+
+// The sum of the weights along an axis, of which the first and the last results lack one.
+TT_INLINE int tt_total_weight(int reach, tt_axis axis, int at, int source_length) {
+    int first = 2 * (axis.start + axis.step * at);
+    return reach ? 8 - (first == 0) - (first + 2 == source_length) : 2;
+}
+
+// Makes row `y` of each channel. `reach` is a constant.
+TT_INLINE void tt_sum_halves(int reach, const tt_view *view, tt_halving halving, int y, int width,
+                             uint16_t *sums) {
+    const uint8_t *rows[4];
+    for (int t = 0; t < 2 + 2 * reach; t++) {
+        int row = 2 * (halving.rows.start + halving.rows.step * y) - reach + t;
+        rows[t] = (unsigned)row < (unsigned)view->height ? tt_sorted_row(view, &halving, row) : halving.zeros;
+    }
+    for (int channel = 0, channels = view->channels; channel < channels;
+         channel++, sums += halving.sums_stride)
+        for (ptrdiff_t x = 0, at = channel * halving.plane_size - reach; x < width;
+             x += 2 * TT_LANES, at += sizeof(tt_u32)) {
+            tt_u32 sum = {0};
+            for (int t = 0; t < 2 + 2 * reach; t++)
+                for (int i = 0; i <= reach; i++) {
+                    uint32_t across = !reach ? 0x01010101 : i ? 0x01030103 : 0x03010301;
+                    uint32_t down = reach && (t == 1 || t == 2) ? 3 : 1;
+                    sum += tt_weigh_pairs(tt_load_u32(rows[t] + at + 2 * i), (tt_u32){0} + across * down);
+                }
+            tt_store_u32(sums + x, sum);
+        }
+}
+
+// Writes `count` sums, times `share`, to a channel from pixel `at` on. `dtype` is the band's, and a constant.
+TT_INLINE void tt_put_halves(tt_dtype dtype, const uint16_t *sums, ptrdiff_t count, float share, tt_band band,
+                             int channel, ptrdiff_t at) {
+    uint8_t *target = (uint8_t *)band.data + (channel * band.plane_stride + at) * tt_itemsize(dtype);
+    const float gain = tt_gain(band.scaling, channel), bias = tt_bias(band.scaling, channel);
+    ptrdiff_t x = 0;
+    for (; dtype == TT_UINT8 && x + 4 * TT_LANES <= count; x += 4 * TT_LANES) {
+        tt_i32 levels[4];
+        for (int i = 0; i < 4; i++)
+            levels[i] =
+                tt_to_i32(tt_load_as_float((const uint8_t *)(sums + x + i * TT_LANES), TT_UINT16) * share);
+        tt_put_four(dtype, target + x, levels);
+    }
+    for (; x < count; x += TT_LANES) {
+        tt_f32 values = tt_load_as_float((const uint8_t *)(sums + x), TT_UINT16) * share;
+        tt_put(dtype, target, x, dtype == TT_FLOAT ? tt_scale_by(values, gain, bias) : values, count - x,
+               TT_MIN(band.distance, TT_FAR));
+    }
+}
+
+// Writes `rows` rows from `y` on, whose weights have one total. The columns at either end are then written
+// again.
+TT_INLINE void tt_put_halved_rows(tt_dtype dtype, const tt_view *view, tt_halving halving, tt_band band,
+                                  int y, int rows) {
+    const int total = tt_total_weight(halving.reach, halving.rows, band.top + y, view->height);
+    const float share = 1.0f / (total * (halving.reach ? 8 : 2));
+    float end_shares[2];
+    for (int i = 0; i < 2; i++)
+        end_shares[i] = 1.0f / (total * tt_total_weight(halving.reach, halving.columns, i * (band.width - 1),
+                                                        view->width));
+    for (int channel = 0; channel < band.channels; channel++) {
+        const uint16_t *sums = halving.sums + channel * halving.sums_stride;
+        const ptrdiff_t start = (ptrdiff_t)y * band.width, count = (ptrdiff_t)rows * band.width;
+        tt_put_halves(dtype, sums, count, share, band, channel, start);
+        for (ptrdiff_t row = 0; halving.reach && row < count; row += band.width)
+            for (int i = 0; i < 2; i++) {
+                ptrdiff_t x = row + i * (band.width - 1), at = channel * band.plane_stride + start + x;
+                float value = sums[x] * end_shares[i];
+                if (dtype == TT_FLOAT)
+                    ((float *)band.data)[at] =
+                        fmaf(value, tt_gain(band.scaling, channel), tt_bias(band.scaling, channel));
+                else
+                    ((uint8_t *)band.data)[at] = lrintf(value);
+            }
+    }
+}
+
+// How many rows from `y` on are made together. The first and the last of the whole result go alone.
+TT_INLINE int tt_rows_alike(const tt_view *view, const tt_halving *halving, int y) {
+    const int row = halving->rows.start + halving->rows.step * y, last = view->height / 2 - 1;
+    const int inner = row == 0 || row == last ? 1 : halving->rows.step > 0 ? last - row : row;
+    return TT_MIN(halving->ring_mask / 2, inner);
+}
+
+static void tt_halve_kernel(const tt_view *view, const tt_halving *halving, const tt_band *band) {
+    const tt_sorting sorting = tt_plan_sorting(view, halving, band->width);
+    const int reach = halving->reach, step = halving->rows.step;
+    for (int y = band->top, end = y + band->rows, count; y < end; y += count) {
+        count = TT_MIN(tt_rows_alike(view, halving, y), end - y);
+        int top = 2 * (halving->rows.start + step * (step > 0 ? y : y + count - 1)) - reach;
+        // The ring still has the rows that these share with the result before them.
+        int held = y > halving->top ? 2 * reach : 0;
+        tt_sort_rows(view, halving, &sorting, top + held * (step > 0),
+                     top + 2 * (count + reach) - held * (step < 0));
+        for (int i = 0; i < count; i++)
+            reach ? tt_sum_halves(1, view, *halving, y + i, band->width, halving->sums + i * band->width)
+                  : tt_sum_halves(0, view, *halving, y + i, band->width, halving->sums + i * band->width);
+        band->dtype == TT_FLOAT ? tt_put_halved_rows(TT_FLOAT, view, *halving, *band, y - band->top, count)
+                                : tt_put_halved_rows(TT_UINT8, view, *halving, *band, y - band->top, count);
+    }
+}
