@@ -39,13 +39,14 @@ static void tt_widen(const uint8_t *source, tt_dtype dtype, double *restrict wid
 
 #define TT_NARROW(type, expression)                                                                          \
     for (int i = 0; i < count; i++) {                                                                        \
-        double value = wide[i];                                                                              \
+        double value;                                                                                        \
+        memcpy(&value, wide + i * sizeof value, sizeof value);                                               \
         type narrow = (type)(expression);                                                                    \
         memcpy(target + i * sizeof narrow, &narrow, sizeof narrow);                                          \
     }                                                                                                        \
     return
 
-static void tt_narrow_doubles(const double *restrict wide, uint8_t *target, tt_dtype dtype, int count) {
+static void tt_narrow_doubles(const uint8_t *restrict wide, uint8_t *target, tt_dtype dtype, int count) {
     switch (dtype) {
     case TT_BOOL:
         TT_NARROW(uint8_t, value != 0);
@@ -82,8 +83,12 @@ static void tt_convert_kernel(const void *source, tt_dtype from, void *target, t
         for (ptrdiff_t start = 0; start < count; start += block) {
             int size = TT_MIN(block, count - start);
             uint8_t *place = (uint8_t *)target + start * tt_itemsize(to);
-            double wide[block];
-            tt_widen((const uint8_t *)source + start * tt_itemsize(from), from, wide, size);
+            const uint8_t *wide = (const uint8_t *)source + start * tt_itemsize(from);
+            double widened[block];
+            if (from != TT_DOUBLE) {
+                tt_widen(wide, from, widened, size);
+                wide = (const uint8_t *)widened;
+            }
             if (to == TT_HALF || to == TT_BFLOAT16) {
                 float single[block];
                 tt_narrow_doubles(wide, (uint8_t *)single, TT_FLOAT, size);

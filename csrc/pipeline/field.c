@@ -58,9 +58,9 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
         return sample->kernels->stream_rows(source->data, source->stride, rows, count, layout->size, results);
     // The loads of short rows overlap without help.
     bool fetches = source->last_offset > TT_CACHED_BYTES && layout->size > 64;
-    if (layout->rank == 0 && !fetches)
-        return sample->kernels->copy_rows(source->data, source->stride, rows, count, layout->size, results);
     int ahead = fetches ? prefetch_distance(source) : count;
+    if (layout->rank == 0 && ahead >= count)
+        return sample->kernels->copy_rows(source->data, source->stride, rows, count, layout->size, results);
     for (int i = 0; i < count; i++) {
         // The copy itself soon has the hardware fetching, so the start of a row is enough.
         if (i + ahead < count)
@@ -105,10 +105,14 @@ static void run_steps(const tt_field *field, tt_sample *sample, int from, int to
     }
 }
 
+static bool scales_original(const tt_program *program) {
+    return program->step_count && program->steps->run == tt_scale_original_step;
+}
+
 static void begin(const tt_field *field, tt_sample *sample, const tt_entries *entries, int at) {
     sample->position = tt_position(entries->order, entries->span, at);
     sample->failure.index = entries->indices[at];
-    tt_source_load(&field->source, entries->rows[at], sample);
+    tt_source_load(&field->source, entries->rows[at], scales_original(field->program), sample);
 }
 
 static void finish(const tt_program *program, tt_sample *sample, uint8_t *result, bool is_repeat) {
@@ -176,7 +180,8 @@ static void run_as_table(const tt_field *field, tt_sample *sample, const tt_entr
     for (int i = 0; i < entries->count; i += together) {
         int rows = TT_MIN(together, entries->count - i);
         copy_rows(source, &source->planar, sample, entries->rows + i, rows, packed, TT_NEAR);
-        tt_load_packed(tt_planar_view(packed, source->dtype, 1, rows, width), sample);
+        tt_load_packed(tt_planar_view(packed, source->dtype, 1, rows, width), scales_original(program),
+                       sample);
         run_steps(field, sample, 0, program->step_count);
         tt_render(sample, &(tt_target){results + i * field->result_size, program->dtype, false,
                                        TT_MIN(sample->distance, TT_FAR), 0, 1, false});

@@ -44,12 +44,13 @@ void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff
     source->is_viewable &= kernels_read(dtype);
 }
 
-void tt_load_packed(tt_view view, tt_sample *sample) {
+void tt_load_packed(tt_view view, bool defers, tt_sample *sample) {
     sample->original = NULL;
     if (!kernels_read(view.dtype)) {
         ptrdiff_t count = (ptrdiff_t)view.channels * view.height * view.width;
         float *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
-        sample->kernels->convert(view.data, view.dtype, floats, TT_FLOAT, count);
+        if (!defers)
+            sample->kernels->convert(view.data, view.dtype, floats, TT_FLOAT, count);
         sample->original = view.data;
         sample->original_dtype = view.dtype;
         view = tt_planar_view(floats, TT_FLOAT, view.channels, view.height, view.width);
@@ -77,11 +78,11 @@ static tt_view pack(const tt_source *source, const uint8_t *data, tt_sample *sam
     return view;
 }
 
-void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample) {
+void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample) {
     const uint8_t *data = source->data + row * source->stride;
     sample->is_particular = !source->is_viewable;
     if (sample->is_particular)
-        return tt_load_packed(pack(source, data, sample), sample);
+        return tt_load_packed(pack(source, data, sample), defers, sample);
     sample->original = NULL;
     tt_image_reset(&sample->image, source->view);
     sample->image.view.data = data;

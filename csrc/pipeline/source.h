@@ -35,11 +35,12 @@ TT_INLINE const uint8_t *tt_source_end(const tt_source *source, int64_t row) {
 // they had to be copied for that, it lasts until the next call and its other rows do not exist.
 tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom);
 
-// Starts the sample's image from a row.
-void tt_source_load(const tt_source *source, int64_t row, tt_sample *sample);
+// Starts the sample's image from a row. Dtypes that kernels do not read are converted to floats, unless it
+// `defers` that to the first step.
+void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample);
 
 // The same from pixels of any dtype. They have slack if kernels read that dtype, and are planar if not.
-void tt_load_packed(tt_view view, tt_sample *sample);
+void tt_load_packed(tt_view view, bool defers, tt_sample *sample);
 
 // Has the system start reading a row from disk. A fault would wait for it, and read far more around it.
 void tt_source_request(const tt_source *source, int64_t row);

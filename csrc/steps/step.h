@@ -35,7 +35,7 @@ typedef struct {
 // Null if there is none.
 tt_step_function *tt_find_step(const char *name);
 
-tt_step_function tt_round_step;
+tt_step_function tt_round_step, tt_scale_original_step;
 
 void tt_run_step(tt_sample *sample, const tt_step *step);
 

@@ -17,7 +17,7 @@ static void scale_columns(tt_call *call) {
 
 // A first step for sources that floats do not hold exactly, where the mean may be most of a value.
 // Arguments: how many equal parts the sample has; each part's gain, then each one's bias.
-static void scale_original(tt_call *call) {
+void tt_scale_original_step(tt_call *call) {
     tt_sample *sample = call->sample;
     const tt_view *view = &sample->image.view;
     ptrdiff_t count = (ptrdiff_t)view->channels * view->height * view->width;
@@ -26,15 +26,19 @@ static void scale_original(tt_call *call) {
     if (!sample->original)
         tt_fail(sample, TT_BAD_PROGRAM, 0);
     double *values = tt_reserve(sample, TT_SLOT_TOTALS, count * sizeof(double));
-    sample->kernels->convert(sample->original, sample->original_dtype, values, TT_DOUBLE, count);
+    const double *stored = (const double *)sample->original;
+    if (sample->original_dtype != TT_DOUBLE || (uintptr_t)stored % sizeof(double)) {
+        sample->kernels->convert(stored, sample->original_dtype, values, TT_DOUBLE, count);
+        stored = values;
+    }
     // Several parts of one channel are those of each row.
     ptrdiff_t period = view->channels == 1 && parts > 1 ? view->width : count, length = period / parts;
-    for (double *row = values; row < values + count; row += period) {
+    for (double *row = values; row < values + count; row += period, stored += period) {
         for (ptrdiff_t i = 0; length == 1 && i < parts; i++)
-            row[i] = row[i] * gain[i] + gain[parts + i];
+            row[i] = stored[i] * gain[i] + gain[parts + i];
         for (ptrdiff_t part = 0; length > 1 && part < parts; part++)
             for (ptrdiff_t i = part * length; i < (part + 1) * length; i++)
-                row[i] = row[i] * gain[part] + gain[parts + part];
+                row[i] = stored[i] * gain[part] + gain[parts + part];
     }
     sample->kernels->convert(values, TT_DOUBLE, sample->scratch->slots[TT_SLOT_CONVERTED].data, TT_FLOAT,
                              count);
@@ -56,7 +60,7 @@ void tt_round_step(tt_call *call) {
 const tt_step_kind tt_value_steps[] = {
     {"scale", scale},
     {"scale_columns", scale_columns},
-    {"scale_original", scale_original},
+    {"scale_original", tt_scale_original_step},
     {"round", tt_round_step},
     {NULL, NULL},
 };
