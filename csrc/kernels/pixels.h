@@ -1,4 +1,5 @@
-// Channels-last uint8 results of three or four channels. A pixel is a word, so nothing is interleaved.
+// Bytes that are only moved or filled, and so never become floats. A pixel's channels share a word.
+// The band is of uint8. Without a plane stride, its three or four channels are interleaved.
 #pragma once
 
 // Writes up to a vector of pixels, and may overrun them by as much of the `room` bytes as it likes.
@@ -9,40 +10,80 @@ TT_INLINE void tt_put_pixels(int channels, uint8_t *target, tt_u32 words, ptrdif
     tt_copy_part(target, (const uint8_t *)&words, room);
 }
 
-// The copy producer, for a packed uint8 view with a plan, into such a band.
-static void tt_copy_pixels_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
-    const tt_view source = *view;
-    const tt_copy job = *copy;
-    const tt_column_picker *pickers = job.plan;
-    const ptrdiff_t row_size = (ptrdiff_t)band->width * source.channels;
-    uint8_t *target = band->data;
-    const uint8_t *end = target + band->rows * row_size;
-    for (int y = band->top; target < end; y++, target += row_size) {
+// The same to planes, each of which has that room.
+TT_INLINE void tt_put_planes(int channels, uint8_t *target, ptrdiff_t stride, tt_u32 words, ptrdiff_t room) {
+    if (__builtin_expect(room >= TT_LANES, 1))
+        return channels == 1 ? tt_store_u8(target, (tt_i32)words)
+                             : tt_store_planes(target, stride, channels, words);
+#pragma GCC unroll 1
+    for (int i = 0; i < channels; i++)
+        tt_put_levels(TT_UINT8, target + i * stride, 0, (tt_i32)(words >> 8 * i & 0xff), room, TT_NEAR);
+}
+
+TT_INLINE tt_u32 tt_pick_pixels(bool is_packed, int channels, const uint8_t *row, ptrdiff_t channel_stride,
+                                tt_picker picker) {
+    if (is_packed)
+        return tt_pick_words(row, &picker);
+    tt_u32 words = {0};
+    for (int i = 0; i < channels; i++)
+        words |= (tt_u32)tt_pick_u8(row + i * channel_stride, &picker, 0) << 8 * i;
+    return words;
+}
+
+// The first three parameters are constants.
+TT_INLINE void tt_move_pixels(bool is_packed, bool interleaves, int channels, tt_view view, tt_copy copy,
+                              tt_band band, int first) {
+    const tt_column_picker *pickers = copy.plan;
+    const ptrdiff_t pixel_size = interleaves ? channels : 1, row_size = band.width * pixel_size;
+    uint8_t *target = (uint8_t *)band.data + first * band.plane_stride;
+    const uint8_t *end = target + band.rows * row_size;
+    for (int y = band.top; target < end; y++, target += row_size) {
         const uint8_t *row =
-            source.data +
-            tt_fold_index(job.rows.start + job.rows.step * y, source.height, job.reflect) * source.row_stride;
-        for (ptrdiff_t at = 0, i = 0; at < row_size; at += TT_LANES * source.channels, i++) {
-            __builtin_prefetch(row + job.ahead + at, 0, 2);
-            tt_fetch_results(target + at);
-            tt_put_pixels(source.channels, target + at, tt_pick_words(row, &pickers[i].whole),
-                          end - target - at);
+            view.data + first * view.channel_stride +
+            tt_fold_index(copy.rows.start + copy.rows.step * y, view.height, copy.reflect) * view.row_stride;
+        for (ptrdiff_t x = 0, i = 0; x < band.width; x += TT_LANES, i++) {
+            // A cache line of a plane lasts at least four vectors, so planes are prefetched by turns.
+            const ptrdiff_t at = x * pixel_size, plane = channels == 1 ? 0 : i & 3;
+            __builtin_prefetch(
+                row + copy.ahead + x * view.pixel_step + (is_packed ? 0 : plane * view.channel_stride), 0, 2);
+            tt_fetch_results(target + at + (interleaves ? 0 : plane * band.plane_stride));
+            tt_u32 words = tt_pick_pixels(is_packed, channels, row, view.channel_stride, pickers[i].whole);
+            interleaves ? tt_put_pixels(channels, target + at, words, end - target - at)
+                        : tt_put_planes(channels, target + at, band.plane_stride, words, end - target - at);
         }
     }
 }
 
-// The fill effect, with whole levels, on such a band.
+// The copy producer, with a plan.
+static void tt_copy_pixels_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
+#define TT_MOVE_AS(is_packed, interleaves)                                                                   \
+    (band->channels == 3 ? tt_move_pixels(is_packed, interleaves, 3, *view, *copy, *band, 0)                 \
+                         : tt_move_pixels(is_packed, interleaves, 4, *view, *copy, *band, 0))
+    if (!band->plane_stride)
+        return tt_is_packed(view) ? TT_MOVE_AS(true, true) : TT_MOVE_AS(false, true);
+    if (tt_is_packed(view) && band->channels >= 3)
+        return TT_MOVE_AS(true, false);
+    for (int channel = 0; channel < band->channels; channel++)
+        tt_move_pixels(false, false, 1, *view, *copy, *band, channel);
+}
+
+// The fill effect, with whole levels.
 static void tt_fill_pixels_kernel(const tt_band *band, const tt_effect *effect) {
-    const int channels = band->channels;
+    const int together = band->plane_stride ? 1 : band->channels;
     const tt_rectangle area = effect->area;
-    tt_u32 words = {0};
-    for (int i = 0; i < channels; i++)
-        words |= (uint32_t)effect->values[i] << 8 * i;
-    ptrdiff_t size = (ptrdiff_t)(area.right - area.left) * channels;
-    for (int y = TT_MAX(area.top, band->top), end = TT_MIN(area.bottom, band->top + band->rows); y < end;
-         y++) {
-        uint8_t *run =
-            (uint8_t *)band->data + ((ptrdiff_t)(y - band->top) * band->width + area.left) * channels;
-        for (ptrdiff_t at = 0; at < size; at += TT_LANES * channels)
-            tt_put_pixels(channels, run + at, words, size - at);
+    const ptrdiff_t size = (ptrdiff_t)(area.right - area.left) * together,
+                    row_size = (ptrdiff_t)band->width * together;
+    const int top = TT_MAX(area.top, band->top), rows = TT_MIN(area.bottom, band->top + band->rows) - top;
+    for (int first = 0; first < band->channels && rows > 0; first += together) {
+        // A plane is filled as pixels of four equal channels.
+        const int channels = together == 3 ? 3 : 4;
+        tt_u32 words = {0};
+        for (int i = 0; i < channels; i++)
+            words |= (uint32_t)effect->values[together == 1 ? first : i] << 8 * i;
+        uint8_t *run = (uint8_t *)band->data + first * band->plane_stride + (top - band->top) * row_size +
+                       area.left * together;
+        for (int y = 0; y < rows; y++, run += row_size)
+            for (ptrdiff_t at = 0; at < size; at += TT_LANES * channels)
+                tt_put_pixels(channels, run + at, words, size - at);
     }
 }

@@ -147,15 +147,14 @@ static bool writes_directly(const tt_sample *sample, const tt_target *target) {
 }
 
 static bool takes_pixels(const tt_image *image, const tt_target *target) {
-    return target->channels_last && target->dtype == TT_UINT8 &&
-           (image->view.channels == 3 || image->view.channels == 4);
+    return target->data && target->dtype == TT_UINT8 &&
+           (!tt_is_interleaved(image, target) || image->view.channels == 3 || image->view.channels == 4);
 }
 
 // Whether stored pixels only have to be moved, or covered with a fill.
 static bool only_moves_pixels(const tt_sample *sample) {
     const tt_image *image = &sample->image;
-    bool moves = image->producer == TT_COPY && image->is_bytes && image->view.dtype == TT_UINT8 &&
-                 tt_is_packed(&image->view);
+    bool moves = image->producer == TT_COPY && image->is_bytes && image->view.dtype == TT_UINT8;
     for (int i = 0; i < image->effect_count; i++)
         moves &= image->effects[i].apply == sample->kernels->fill;
     return moves;
@@ -168,11 +167,13 @@ static void move_pixels(tt_sample *sample, const tt_target *target) {
     // Bands of bytes hold four times the rows.
     int band_rows = 4 * rows_per_band(image, true);
     tt_band band = {.dtype = TT_UINT8, .channels = image->view.channels, .width = image->width};
+    band.plane_stride = tt_is_interleaved(image, target) ? 0 : (ptrdiff_t)image->height * image->width;
     band.top = part_start(image->height, band_rows, target->part, target->parts);
     for (int end = part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
          band.top += band.rows) {
         band.rows = TT_MIN(band_rows, image->height - band.top);
-        band.data = (uint8_t *)target->data + (ptrdiff_t)band.top * band.width * band.channels;
+        band.data = (uint8_t *)target->data +
+                    (ptrdiff_t)band.top * band.width * (band.plane_stride ? 1 : band.channels);
         tt_view view = image->end ? readable_view(sample, &band) : image->view;
         sample->kernels->copy_pixels(&view, &sample->plan.copy, &band);
         for (int i = 0; i < image->effect_count; i++)

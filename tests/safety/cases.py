@@ -247,12 +247,13 @@ def gapped_cases(widths):
 
 
 def pixel_cases(widths):
-    """Crops, flips and fills from packed bytes to packed bytes."""
-    for number, (width, channels) in enumerate(itertools.product(widths, [3, 4])):
+    """Crops, flips and fills from bytes to bytes."""
+    kinds = itertools.product(widths, [1, 3, 4], ["planar", "packed"], [[], [ChannelsLast()]])
+    for number, (width, channels, layout, ending) in enumerate(kinds):
         rng = np.random.default_rng(number)
-        images, spec = _images(rng, (3, channels, 5, width), np.dtype(np.uint8), "packed")
+        images, spec = _images(rng, (3, channels, 5, width), np.dtype(np.uint8), layout)
         crop = RandomCrop((4, width), 2, pick(rng, "constant", "edge", "reflect"), 7)
-        steps = extended(tt.Steps(spec), crop, tt.RandomFlip(), tt.Cutout(1, fill=9), ChannelsLast())
+        steps = extended(tt.Steps(spec), crop, tt.RandomFlip(), tt.Cutout(1, fill=9), *ending)
         yield _case(f"pixels {number}", rng, steps, images)
 
 
