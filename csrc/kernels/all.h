@@ -23,6 +23,10 @@
 #include "kernels/filter_windows.h"
 #include "kernels/short_filter.h"
 
+#include "kernels/filter_pixels.h"
+
+#include "kernels/filter.h"
+
 #include "kernels/warp_coordinates.h"
 #include "kernels/warp_sampler.h"
 #include "kernels/warp_table.h"

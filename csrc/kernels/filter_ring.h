@@ -107,6 +107,24 @@ TT_INLINE void tt_filter_channels(tt_dtype dtype, tt_windows windows, const tt_v
     }
 }
 
+// Each dtype has a function of its own, so that one's loops do not take another's registers.
+#define TT_ACROSS_RING(name, dtype)                                                                          \
+    __attribute__((noinline)) static void name(const tt_view *view, const tt_filter *filter,                 \
+                                               const tt_ring_rows *rows) {                                   \
+        filter->windows == TT_ONE_WINDOW ? tt_filter_channels(dtype, TT_ONE_WINDOW, view, filter, rows)      \
+                                         : tt_filter_channels(dtype, TT_TAP_WINDOWS, view, filter, rows);    \
+    }
+TT_ACROSS_RING(tt_filter_bytes, TT_UINT8)
+TT_ACROSS_RING(tt_filter_uint16, TT_UINT16)
+TT_ACROSS_RING(tt_filter_floats, TT_FLOAT)
+
+__attribute__((noinline)) static void tt_filter_far_bytes(const tt_view *view, const tt_filter *filter,
+                                                          const tt_ring_rows *rows) {
+    filter->windows == TT_ONE_FAR_WINDOW
+        ? tt_filter_channels(TT_UINT8, TT_ONE_FAR_WINDOW, view, filter, rows)
+        : tt_filter_channels(TT_UINT8, TT_FAR_TAP_WINDOWS, view, filter, rows);
+}
+
 // Prefetches what filtering does not: the ends of later rows, and all of an image's first rows.
 TT_INLINE void tt_fetch_rows(const tt_view *view, bool is_first, tt_ring_rows *rows) {
     int later = TT_MAX(rows->count, TT_FILTER_ROWS_AHEAD);
@@ -161,13 +179,9 @@ __attribute__((noinline)) static int tt_fill_ring(const tt_view *view, const tt_
         return y;
     tt_fetch_rows(view, top == filter->top, &rows);
     tt_aim_at_results(band, top, y, &rows);
-    if (filter->windows == TT_ONE_WINDOW)
-        TT_FOR_DTYPE(view->dtype, tt_filter_channels, TT_ONE_WINDOW, view, filter, &rows);
-    else if (filter->windows == TT_TAP_WINDOWS)
-        TT_FOR_DTYPE(view->dtype, tt_filter_channels, TT_TAP_WINDOWS, view, filter, &rows);
-    else if (filter->windows == TT_ONE_FAR_WINDOW)
-        tt_filter_channels(TT_UINT8, TT_ONE_FAR_WINDOW, view, filter, &rows);
-    else
-        tt_filter_channels(TT_UINT8, TT_FAR_TAP_WINDOWS, view, filter, &rows);
+    (view->dtype == TT_FLOAT             ? tt_filter_floats
+     : view->dtype == TT_UINT16          ? tt_filter_uint16
+     : filter->windows <= TT_TAP_WINDOWS ? tt_filter_bytes
+                                         : tt_filter_far_bytes)(view, filter, &rows);
     return y;
 }

@@ -1,6 +1,5 @@
-// The producer for separable filters in general, which filters down and then across. Where a vector's taps
-// lie in one window of a row, it takes whole rows in turn and picks the taps by permutes. That rounds as
-// squares do.
+// The general filter where a vector's taps lie in one window of a row. It takes whole rows in turn, and picks
+// the taps by permutes.
 #pragma once
 
 // Up to this many rows share each vector's weights.
@@ -101,16 +100,4 @@ TT_INLINE void tt_filter_by_windows(const tt_view *view, const tt_filter *filter
             }
         }
     }
-}
-
-static void tt_filter_kernel(const tt_view *view, const tt_filter *filter, const tt_band *band) {
-    const tt_taps *taps = &filter->columns;
-    // Narrow targets transpose sooner than they permute four vectors.
-    const bool permutes_four = TT_LANES == TT_MAX_LANES;
-    bool can_pick =
-        taps->count <= TT_SHORT_TAPS && (view->pixel_step == 1 || (permutes_four && view->pixel_step > 2));
-    bool fits_two = can_pick && tt_taps_fit(taps, taps->count, 1, TT_LANES, 2);
-    if (fits_two || (can_pick && permutes_four && tt_taps_fit(taps, taps->count, 1, TT_LANES, 4)))
-        return tt_filter_by_windows(view, filter, band, permutes_four && !fits_two);
-    tt_filter_by_squares(view, filter, band);
 }

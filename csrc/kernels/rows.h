@@ -1,8 +1,9 @@
 // Copying rows by index. A call to memcpy would cost more than a short row does.
 #pragma once
 
-// From here on, the C library's string instructions are as fast.
-#define TT_LONG_ROW 4096
+// From here on, the C library's string instructions are as fast. On shorter rows, AMD's can take twice as
+// long.
+#define TT_LONG_ROW 65536
 // Rows this long are copied faster than the hardware fetches their places.
 #define TT_FETCHED_ROW 1024
 

@@ -103,6 +103,14 @@ TT_INLINE tt_f32 tt_load_as_float(const uint8_t *source, tt_dtype dtype) {
     return tt_to_f32(dtype == TT_UINT8 ? tt_load_u8(source) : tt_load_u16(source));
 }
 
+// The 16 bytes at each offset, put in `order` unless that is null, as four vectors of words.
+TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
+                          tt_u32 words[4]) {
+    tt_f32 blocks[4];
+    tt_gather_blocks(table, offsets, blocks);
+    tt_sort_blocks(blocks, order, words);
+}
+
 // A bijection in which each input bit affects every output bit (the MurmurHash3 finaliser).
 TT_INLINE tt_u32 tt_scramble(tt_u32 bits) {
     bits = (bits ^ bits >> 16) * 0x85ebca6b;

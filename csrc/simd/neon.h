@@ -271,12 +271,9 @@ TT_INLINE void tt_sort_blocks(tt_f32 rows[4], const uint32_t order[4], tt_u32 wo
         words[i] = (tt_u32)rows[i];
 }
 
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
-                          tt_u32 words[4]) {
-    tt_f32 rows[4];
+TT_INLINE void tt_gather_blocks(const uint8_t *table, const int32_t offsets[TT_LANES], tt_f32 rows[4]) {
     for (int i = 0; i < 4; i++)
         rows[i] = (tt_f32)vld1q_u8(table + offsets[i]);
-    tt_sort_blocks(rows, order, words);
 }
 
 TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],

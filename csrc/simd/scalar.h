@@ -258,18 +258,25 @@ TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES]
     return tt_load_word(table + size * entries[0]);
 }
 
-// The 16 bytes at each offset, put in `order` unless that is null, as four vectors of words.
-TT_INLINE void tt_gather4(const uint8_t *table, const int32_t offsets[TT_LANES], const uint32_t order[4],
-                          tt_u32 words[4]) {
+// The 16 bytes at each offset. They lie in four vectors in whatever way is quickest.
+TT_INLINE void tt_gather_blocks(const uint8_t *table, const int32_t offsets[TT_LANES], tt_f32 blocks[4]) {
+    memcpy(blocks, table + offsets[0], 16);
+}
+
+// Makes four vectors of words from each lane's block, whose bytes are put in `order` unless that is null.
+// Without an order, it also makes blocks from words.
+TT_INLINE void tt_sort_blocks(tt_f32 blocks[4], const uint32_t order[4], tt_u32 words[4]) {
     uint8_t bytes[16];
     for (int i = 0; i < 16; i++)
-        bytes[i] = table[offsets[0] + (order ? (int)(order[i / 4] >> i % 4 * 8 & 15) : i)];
+        bytes[i] = ((const uint8_t *)blocks)[order ? (int)(order[i / 4] >> i % 4 * 8 & 15) : i];
     memcpy(words, bytes, sizeof bytes);
 }
 
-// The same, of 8 bytes from each of two tables.
+// The words of blocks that have 8 bytes from each of two tables.
 TT_INLINE void tt_gather_halves(const uint8_t *first, const uint8_t *second, const int32_t offsets[TT_LANES],
                                 const uint32_t order[4], tt_u32 words[4]) {
-    uint64_t halves[2] = {tt_load_long(first + offsets[0]), tt_load_long(second + offsets[0])};
-    tt_gather4((const uint8_t *)halves, (const int32_t[]){0}, order, words);
+    tt_f32 blocks[4];
+    memcpy(blocks, first + offsets[0], 8);
+    memcpy(blocks + 2, second + offsets[0], 8);
+    tt_sort_blocks(blocks, order, words);
 }
