@@ -141,7 +141,7 @@ def cases() -> Cases:
         yield f"gather, {name}", partial(gather, images)
         yield f"normalize, {name}", partial(scale, images, tt.Float)
         yield f"warp_affine, {name}", partial(warp, images, "constant", "bilinear")
-        for factor in 0.3, 0.875, 1.6:
+        for factor in 0.3, 0.5, 0.875, 1.6:
             yield f"resize by {factor}, {name}", partial(resize, images, factor, True)
     for images in Images(128, 32, 32), Images(32, 224, 224):
         name = f"{images.count} of {images}"
