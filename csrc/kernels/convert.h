@@ -70,6 +70,38 @@ static void tt_narrow_doubles(const uint8_t *restrict wide, uint8_t *target, tt_
     }
 }
 
+// Masks come this way. Converts whole vectors for as long as they fit 32 bits, and gives how many values that
+// was.
+static ptrdiff_t tt_floats_to_int64(const uint8_t *source, uint8_t *target, ptrdiff_t count) {
+    ptrdiff_t at = 0;
+    for (; at + TT_LANES <= count; at += TT_LANES, target += 2 * sizeof(tt_i32)) {
+        tt_f32 values = tt_load(source + at * sizeof(float)), pairs[2];
+        if (!tt_all(tt_less(tt_abs(values), tt_splat(0x1p31f))))
+            break;
+        tt_i32 wholes = tt_to_i32(values);
+        tt_zip(tt_from_bits((tt_u32)wholes), tt_from_bits((tt_u32)(wholes >> 31)), pairs);
+        for (size_t i = 0; i < sizeof pairs; i += 64)
+            tt_fetch_results(target + i);
+        for (int i = 0; i < 2; i++)
+            tt_store(target + i * sizeof(tt_i32), pairs[i]);
+    }
+    return at;
+}
+
+// The same, the other way.
+static ptrdiff_t tt_int64_to_floats(const uint8_t *source, uint8_t *target, ptrdiff_t count) {
+    ptrdiff_t at = 0;
+    for (; at + TT_LANES <= count; at += TT_LANES, source += 2 * sizeof(tt_i32)) {
+        const tt_f32 pairs[2] = {tt_load(source), tt_load(source + sizeof(tt_i32))};
+        tt_i32 low = (tt_i32)tt_bits(tt_permute2(pairs, tt_lane_numbers() * 2));
+        tt_i32 high = (tt_i32)tt_bits(tt_permute2(pairs, tt_lane_numbers() * 2 + 1));
+        if (!tt_all(tt_equal(tt_to_f32(high ^ low >> 31), tt_splat(0))))
+            break;
+        tt_store(target + at * sizeof(float), tt_to_f32(low));
+    }
+    return at;
+}
+
 // A source of floats has slack.
 static void tt_convert_kernel(const void *source, tt_dtype from, void *target, tt_dtype to, ptrdiff_t count) {
     enum {
@@ -80,7 +112,10 @@ static void tt_convert_kernel(const void *source, tt_dtype from, void *target, t
     else if (from == TT_FLOAT && tt_can_store(to))
         tt_store_run(to, 1, source, 0, count, target, false);
     else {
-        for (ptrdiff_t start = 0; start < count; start += block) {
+        ptrdiff_t start = from == TT_FLOAT && to == TT_INT64   ? tt_floats_to_int64(source, target, count)
+                          : from == TT_INT64 && to == TT_FLOAT ? tt_int64_to_floats(source, target, count)
+                                                               : 0;
+        for (; start < count; start += block) {
             int size = TT_MIN(block, count - start);
             uint8_t *place = (uint8_t *)target + start * tt_itemsize(to);
             const uint8_t *wide = (const uint8_t *)source + start * tt_itemsize(from);

@@ -141,6 +141,16 @@ def test_conversion_to_integers_saturates_and_zeroes_nan(source, dtype):
     assert result.tolist() == [0 if x != x else round(min(max(x, low), high)) for x in values.tolist()]
 
 
+@pytest.mark.parametrize("place", [0, 7, 16, 47, 50])
+@pytest.mark.parametrize("large", [2**31 - 128, 2**31, -(2**31), -(2**31) - 256, 2**32, -(2**32), 2**62])
+def test_one_large_value_among_small_ones_passes_between_float_and_int64(large, place):
+    floats = np.arange(-25, 26, dtype=np.float32) / 2
+    floats[place] = large
+    wholes = np.rint(floats).astype(np.int64)
+    assert tt.Dataset(floats[None]).to(tt.Int64)[0][0].tolist() == wholes.tolist()
+    assert tt.Dataset(wholes[None]).to(tt.Float)[0][0].tolist() == wholes.tolist()
+
+
 @pytest.mark.parametrize("dtype", [tt.Int8, tt.Int32])
 def test_nan_becomes_zero_before_another_step_too(dtype):
     images = np.full((1, 1, 2, 20), np.nan, np.float32)
