@@ -19,7 +19,7 @@
 #define TT_NEAR_SOURCE 3000000
 // With small caches, so is any plane beyond this size.
 #define TT_NEAR_PLANE (256 << 10)
-// Beyond this size, what a turned row needs of all planes at once no longer stays in a second-level cache.
+// Beyond this size, what a turned row needs of all planes at once overflows a second-level cache.
 #define TT_NEAR_PLANES 10000000
 
 static bool is_sparse(const tt_image *image) {

@@ -36,7 +36,7 @@ const int32_t *tt_find_result_spans(tt_sample *sample) {
                                                      : NULL;
 }
 
-// Reflection rounds coordinates even where it does not move them.
+// A reflecting warp may count from another period, and so round otherwise than an inner form would.
 const int32_t *tt_find_inner_spans(tt_sample *sample) {
     return sample->image.warp.padding != TT_REFLECT ? find_result_spans(sample, TT_SLOT_INNER_SPANS, -1)
                                                     : NULL;

@@ -187,7 +187,7 @@ def test_nan_pixels_do_not_spread_under_exact_moves():
 
 @pytest.mark.parametrize("channels", [2, 3, 4])
 @pytest.mark.parametrize("padding", PADDINGS)
-def test_nor_do_they_among_packed_pixels_far_from_the_border(padding, channels):
+def test_nan_does_not_spread_among_packed_pixels_far_from_the_border(padding, channels):
     images = white_noise((1, channels, 40, 100), np.float32)
     images[0, 0, 20, 50], images[0, -1, 9, 33] = np.nan, np.inf
     flipped = tt.warp_affine(interleaved(images), tt.Affine.scale(-1, 1), padding=padding)
