@@ -1,4 +1,5 @@
 import io
+import itertools
 import pickle
 import threading
 import time
@@ -284,6 +285,32 @@ def test_items_that_become_slow_are_shared_among_the_threads_again():
 
     list(tt.Dataset.from_items(Items(480, fetch)).batches(8, threads=2))
     assert any(len({threads[i] for i in range(start, start + 8)}) == 2 for start in range(440, 480, 8))
+
+
+def test_batches_that_prove_quick_are_made_where_they_are_asked_for(monkeypatch):
+    monkeypatch.setattr("typedtensor.data.prefetcher._SHORTEST_BATCH_SECONDS", 60)
+    threads = {}
+
+    def fetch(index):
+        threads[index] = threading.get_ident()
+        if index == 33:
+            raise KeyError("no such file")
+        return index
+
+    batches = iter(tt.Dataset.from_items(Items(42, fetch)).batches(4, threads=2))
+    assert indices(itertools.islice(batches, 8)) == list(range(32))
+    assert threads[1] != threads[31] == threading.get_ident()
+    with pytest.raises(KeyError, match="item 33"):
+        next(batches)
+    assert indices(batches) == list(range(36, 42))
+
+
+def test_tags_given_to_a_picture_in_memory_turn_it():
+    stored = pixels(1, (5, 6, 3))[0]
+    pictures = [Image.fromarray(stored) for _ in range(2)]
+    pictures[1].getexif()[0x0112] = 3
+    batch = tt.Dataset.from_items([(picture, 0) for picture in pictures]).batches(2)[0]
+    assert_array_equal(batch.inputs.numpy().transpose(0, 2, 3, 1), [stored, stored[::-1, ::-1]])
 
 
 def test_an_error_after_the_last_item_keeps_its_type(monkeypatch):

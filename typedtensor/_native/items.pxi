@@ -38,23 +38,29 @@ cdef object in_layout(array, layout):
     return cnp.PyArray_Transpose(array, &order) if layout == "NHWC" else array[None] if layout == "NHW" else array
 
 
-def fetch_items(items, list rows not None, tuple model, layout, convert, is_stopping, list inputs not None, list targets not None):
+def fetch_items(
+    items, list rows not None, tuple model, layout, pixels_of, convert, is_stopping,
+    list inputs not None, list targets not None,
+):
     """Appends each row's input and target, until one raises.
 
-    Arrays and numbers with the dtypes of the `model` pair are taken here. `convert(item, row)` takes the rest.
+    Arrays and numbers with the dtypes of the `model` pair are taken here, and so are Pillow's pictures, through
+    `pixels_of(picture)`. `convert(item, row)` takes the rest.
     """
     torch_tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+    picture = getattr(sys.modules.get("PIL.Image"), "Image", ())
     for row in rows:
         if is_stopping():
             raise RuntimeError("the loader's threads have stopped")
-        item = items[row]
+        value = item = items[row]
         array = target = None
-        if model is not None and model[1] is None:
-            array = array_like(item, <cnp.ndarray?>model[0], torch_tensor)
-        elif model is not None and type(item) is tuple and len(<tuple>item) == 2:
-            target = array_like((<tuple>item)[1], <cnp.ndarray?>model[1], torch_tensor)
-            array = None if target is None else array_like((<tuple>item)[0], <cnp.ndarray?>model[0], torch_tensor)
-        if (array := in_layout(array, layout)) is None:
+        if model is not None and model[1] is not None and type(item) is tuple and len(<tuple>item) == 2:
+            value, target = (<tuple>item)[0], array_like((<tuple>item)[1], <cnp.ndarray?>model[1], torch_tensor)
+        if model is not None and (target is None) == (model[1] is None):
+            array = in_layout(array_like(value, <cnp.ndarray?>model[0], torch_tensor), layout)
+            if array is None and isinstance(value, picture):
+                array = pixels_of(value)
+        if array is None:
             array, target = convert(item, row)
         inputs.append(array)
         targets.append(target)
@@ -88,21 +94,27 @@ def are_alike(list arrays not None):
     return True
 
 
-def join_items(items, programs):
-    """What a pipeline takes for these arrays: one that holds them all, if they are small and alike, or `Items`."""
-    cdef list arrays = list(items)
+def join_items(list arrays not None, list programs not None):
+    """What a pipeline takes for these arrays: one that holds them all, if they are small and alike, or `Items`.
+
+    There is a program for each, or one for all.
+    """
     if not arrays or not are_alike(arrays):
         return Items(arrays, programs)
     cdef cnp.ndarray array = arrays[0]
     cdef size_t size = cnp.PyArray_NBYTES(array)
-    if size > LARGEST_STACKED or not is_dense(array) or arrays[0].dtype.hasobject:
-        return Items(arrays, programs)
-    block = empty((len(arrays), *arrays[0].shape), array.descr)
-    cdef char *target = (<cnp.ndarray>block).data
+    if size > LARGEST_STACKED or not is_dense(array) or arrays[0].dtype.hasobject or array.ndim == MOST_AXES:
+        return Items(arrays, programs * (len(arrays) // len(programs)))
+    cdef Shape shape, strides
+    shape.rank, shape.lengths[0], strides.lengths[0] = array.ndim + 1, len(arrays), size
+    for axis in range(array.ndim):
+        shape.lengths[axis + 1], strides.lengths[axis + 1] = array.shape[axis], array.strides[axis]
+    cdef cnp.ndarray block = shared_pool.array(&shape, array.descr, strides.lengths)
+    cdef char *target = block.data
     for array in arrays:
         memcpy(target, array.data, size)
         target += size
-    return np.ndarray(block.shape, block.dtype, block.base, strides=(size, *arrays[0].strides))
+    return block
 
 
 @cython.final

@@ -64,7 +64,8 @@ cdef class Pool:
         self.count += 1
         self.size += block.size
 
-    cdef cnp.ndarray array(self, const Shape *shape, cnp.dtype dtype):
+    cdef cnp.ndarray array(self, const Shape *shape, cnp.dtype dtype, const cnp.npy_intp *strides=NULL):
+        """`strides` may put the axes in another order, without gaps."""
         cdef size_t size = dtype.itemsize
         cdef double estimate = size
         for axis in range(shape.rank):
@@ -84,7 +85,7 @@ cdef class Pool:
             lease.block = Block(<void *>((<uintptr_t>lease.unaligned | 63) + 1), size)
         Py_INCREF(dtype)  # the new array takes this reference
         cdef cnp.ndarray result = <cnp.ndarray>PyArray_NewFromDescr(
-            cnp.ndarray, dtype, shape.rank, shape.lengths, NULL, lease.block.data, cnp.NPY_ARRAY_CARRAY, NULL
+            cnp.ndarray, dtype, shape.rank, shape.lengths, strides, lease.block.data, cnp.NPY_ARRAY_CARRAY, NULL
         )
         cnp.set_array_base(result, lease)
         return result

@@ -31,7 +31,7 @@ def position_in(index: Any, length: int, what: str) -> int:
 
 def as_array(values: Any, name: str) -> Array:
     """An array's own memory, or Python numbers as Int64 or Float."""
-    # The label of each picture comes here.
+    # Labels come here one by one.
     if type(values) is int and abs(values) < 2**63:
         return np.array(values, _INT64)
     if isinstance(values, Tensor | np.ndarray | np.generic) or hasattr(values, "__dlpack__"):

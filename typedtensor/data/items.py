@@ -1,35 +1,27 @@
 """A source that fetches its samples one at a time from any indexable object."""
 
-import math
 import os
 import sys
-import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from typedtensor._native.engine import Order, fetch_items
+from typedtensor._native.engine import fetch_items
 from typedtensor.core import DataError, ShapeError
 from typedtensor.data.arguments import Array, Indices, as_array
 from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar, plausible_layouts
 from typedtensor.data.masks import as_masks, choose_fill
 from typedtensor.data.plan import Run, Span, spans_of
+from typedtensor.data.prefetcher import Columns, Prefetcher
 from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
-from typedtensor.data.workers import Task, Workers, refuse_if_forked
+from typedtensor.data.workers import refuse_if_forked
 from typedtensor.image.pillow import BYTE_MODES, UPRIGHT, in_mode, orientation_of, upright
 from typedtensor.transforms.collation import collate
 from typedtensor.transforms.steps import Allocate, Steps
 
-# Inputs and targets, item by item.
-Columns = tuple[list[Array], list[Array | None]]
-
 _MASKS_INSPECTED = 64
-# Handing items to another thread costs about this long, and gains nothing while they hold the GIL.
-_SHORTEST_SHARE_SECONDS = 300e-6
 
 
 class ItemSource(Source):
@@ -80,19 +72,20 @@ class ItemSource(Source):
         inputs, target = self.stored(int(order.take(span)[0]))
         if first.is_image and inputs.ndim == 3 and len(inputs) == first.channels:
             steps = steps.for_shape(inputs.shape)
-        return collate(steps, [inputs], [target], order, span)
+        return collate(steps, order, None, span, [inputs], [target])
 
     def read(self, steps: Steps, walk: Pass, span: Span, threads: int, allocate: Allocate | None) -> RawBatch:
         if span.size > 1 and threads > 1:
             return next(self.stream(steps, walk, [Run(span, 1, 0)], threads, allocate))
         order = walk.order()
-        return collate(steps, *self.fetch_all(order.take(span)), order, span, allocate)
+        return collate(steps, order, allocate, span, *self.fetch_all(order.take(span)))
 
     def stream(
         self, steps: Steps, walk: Pass, runs: list[Run], threads: int, allocate: Allocate | None
     ) -> Iterator[RawBatch]:
         if threads > 1:
-            return _Prefetcher(self, steps, walk.order(), runs, threads, allocate)
+            order = walk.order()
+            return Prefetcher(self.fetch_all, partial(collate, steps, order, allocate), order, runs, threads)
         return self._stream_here(steps, walk, runs, allocate, os.getpid())
 
     def _stream_here(
@@ -117,7 +110,15 @@ class ItemSource(Source):
         targets: list[Array | None] = []
         try:
             fetch_items(
-                self._items, rows, self._model, self._layout, self._convert, is_stopping, inputs, targets
+                self._items,
+                rows,
+                self._model,
+                self._layout,
+                _pixels,
+                self._convert,
+                is_stopping,
+                inputs,
+                targets,
             )
         except Exception as error:
             place = min(len(inputs), len(rows) - 1)  # A signal's handler may raise after the last item.
@@ -131,10 +132,8 @@ class ItemSource(Source):
     def _convert(self, item: Any, row: int) -> Sample:
         inputs, target = _split(item)
         is_first = self._has_targets is None
-        orientation = UPRIGHT
-        if is_picture := type(inputs) is not np.ndarray and _is_picture(inputs):
-            orientation = orientation_of(inputs)
-            array = _pixels(inputs, orientation)
+        if is_picture := _is_picture(inputs):
+            array = _pixels(inputs)
         else:
             array = as_array(inputs, "the input")
             if is_first and self._layout is None:
@@ -149,82 +148,9 @@ class ItemSource(Source):
             return array, None if target is None else as_array(target, "the target")
         if (target is None) == (self._masks is True):
             raise ValueError("pass masks=True for items that are (image, mask), or masks= for images alone")
+        orientation = orientation_of(inputs) if is_picture else UPRIGHT
         mask = _mask(target if self._masks is True else self._masks[row], array.shape[1:], orientation)
         return array, as_masks(mask[None], (1, *array.shape))[0]
-
-
-class _Share:
-    """Fetches one thread's share of a batch, and notes how long items take."""
-
-    def __init__(self, source: ItemSource, is_stopping: Callable[[], bool]) -> None:
-        self._fetch = partial(source.fetch_all, is_stopping=is_stopping)
-        self.seconds_an_item = math.inf
-
-    def fetch(self, indices: Indices) -> Columns:
-        start = time.perf_counter()
-        columns = self._fetch(indices)
-        self.seconds_an_item = (time.perf_counter() - start) / len(indices)
-        return columns
-
-
-class _Prefetcher:
-    """Spreads each batch's items over the threads, a few batches ahead."""
-
-    def __init__(
-        self,
-        source: ItemSource,
-        steps: Steps,
-        order: Order,
-        runs: list[Run],
-        threads: int,
-        allocate: Allocate | None,
-    ) -> None:
-        self._workers = Workers(threads)
-        self._owner = os.getpid()
-        self._share = _Share(source, self._workers.stopping.is_set)
-        self._finish = partial(_finish, steps, order, allocate)
-        self._order = order
-        self._spans = spans_of(runs)
-        self._threads = threads
-        depth = max(2, 2 * threads // runs[0].span.size)
-        self._pending = deque(map(self._submit, islice(self._spans, depth)))
-
-    def _submit(self, span: Span) -> Task[RawBatch]:
-        indices = self._order.take(span)
-        worthwhile = span.size * self._share.seconds_an_item / _SHORTEST_SHARE_SECONDS
-        parts = int(min(self._threads, span.size, max(worthwhile, 1)))
-        shares = [indices[span.size * k // parts : span.size * (k + 1) // parts] for k in range(parts)]
-        return self._workers.submit(
-            [partial(self._share.fetch, x) for x in shares], partial(self._finish, span)
-        )
-
-    def __iter__(self) -> Iterator[RawBatch]:
-        return self
-
-    def __next__(self) -> RawBatch:
-        refuse_if_forked(self._owner)
-        if not self._pending:
-            raise StopIteration
-        self._pending.extend(map(self._submit, islice(self._spans, 1)))
-        try:
-            batch = self._pending.popleft().result()
-        except BaseException:
-            self._close()  # The traceback would keep the threads alive.
-            raise
-        if not self._pending:
-            self._close()
-        return batch
-
-    def _close(self) -> None:
-        self._pending.clear()
-        self._workers.close()
-
-
-def _finish(
-    steps: Steps, order: Order, allocate: Allocate | None, span: Span, parts: list[Columns]
-) -> RawBatch:
-    inputs, targets = ([*chain.from_iterable(column)] for column in zip(*parts, strict=True))
-    return collate(steps, inputs, targets, order, span, allocate)
 
 
 def _name(row: int, index: int) -> str:
@@ -251,9 +177,9 @@ def _is_picture(value: Any) -> bool:
     return pillow is not None and isinstance(value, pillow.Image)
 
 
-def _pixels(picture: Any, orientation: int) -> Array:
+def _pixels(picture: Any) -> Array:
     """A Pillow image as (C, H, W), with palettes and other colour spaces resolved to RGB."""
-    mode = picture.mode
+    orientation, mode = orientation_of(picture), picture.mode
     if mode[0] in "IF":
         return as_array(upright(picture, orientation), "the image")
     return upright(

@@ -26,6 +26,9 @@ _UINT8 = np.dtype(np.uint8)
 
 
 def orientation_of(picture: "Image.Image") -> int:
+    # Finding that a picture made in memory has no tags would take as long as reading a small one.
+    if picture.format is None and not picture.info and getattr(picture, "_exif", True) is None:
+        return UPRIGHT
     # Asked after loading, since the TIFF decoder turns the picture itself and drops the tag.
     picture.load()
     orientation = picture.getexif().get(_ORIENTATION_TAG)

@@ -25,28 +25,29 @@ _KEPT_KINDS = 8192
 
 def collate(
     steps: "Steps",
+    order: Order,
+    allocate: Allocate | None,
+    span: Span,
     inputs: list[NDArray[Any]],
     targets: list[Any],
-    order: Order,
-    span: Span,
-    allocate: Allocate | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any] | None, NDArray[np.int64], int]:
     """The batch for a span, on this thread. Images may differ in size, and get the programs for their own."""
-    has_targets, indices, known = steps.targets is not None, order.take(span), steps.item_programs
+    has_targets, known = steps.targets is not None, steps.item_programs
     # Items that are alike pass or fail together.
     count = 1 if are_alike(inputs) and (not has_targets or are_alike(targets)) else len(inputs)
-    chosen = []
-    for item, target, index in zip(inputs, targets, indices[:count].tolist(), strict=False):
+    for_inputs, for_targets = [], []
+    for place in range(count):
+        item, target = inputs[place], targets[place]
         kind = item.dtype, item.shape, has_targets and (target.dtype, target.shape)
         if (programs := known.get(kind)) is None:
             if len(known) >= _KEPT_KINDS:
                 known.clear()
+            index = int(order.take((span[0] + place * span[1], 1, 1, 1))[0])
             programs = known[kind] = _steps_for(steps, item, target, index).programs
-        chosen.append(programs)
-    for_inputs, for_targets = (each * (len(inputs) // count) for each in zip(*chosen, strict=True))
+        for_inputs.append(programs[0])
+        for_targets.append(programs[1])
     joined = join_items(inputs, for_inputs), join_items(targets, for_targets) if has_targets else None
-    pipeline = Pipeline(joined[0], for_inputs[0], joined[1], for_targets[0], is_collated=True)
-    return *pipeline.batch(order, span, 1, allocate)[:2], indices, span[3]
+    return Pipeline(joined[0], for_inputs[0], joined[1], for_targets[0], True).batch(order, span, 1, allocate)
 
 
 def _check(role: str, item: NDArray[Any], spec: Spec | None, index: int, reason: str = "") -> None:
