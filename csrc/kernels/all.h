@@ -11,6 +11,7 @@
 #include "kernels/copy.h"
 #include "kernels/filter_taps.h"
 #include "kernels/halve.h"
+#include "kernels/levels.h"
 #include "kernels/measure.h"
 #include "kernels/moments.h"
 #include "kernels/pixels.h"

@@ -73,6 +73,16 @@ typedef struct {
     ptrdiff_t earlier; // how many pixels the bands before this one had
 } tt_outlet;
 
+// Bytes to scale to Float, Half or BFloat16. They are of one, three or four channels by turns.
+typedef struct {
+    const uint8_t *data;
+    ptrdiff_t count, ahead; // the second is how far on to prefetch
+    int first_channel, channels;
+    tt_scaling scaling;
+    tt_dtype dtype;
+    bool streams;
+} tt_levels;
+
 // Index i of the result is index start + step * i of its source; step is 1 or -1.
 typedef struct {
     int start, step;
@@ -267,6 +277,7 @@ typedef struct {
     X(plan_copy, (const tt_view *, const tt_copy *, int width))                                              \
     X(copy, (const tt_view *, const tt_copy *, const tt_band *))                                             \
     X(copy_pixels, (const tt_view *, const tt_copy *, const tt_band *))                                      \
+    X(scale_levels, (const tt_levels *, uint8_t *))                                                          \
     X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
     X(find_spans, (const tt_strip[2], int height, int width, bool is_inner, int32_t *spans))                 \
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \

@@ -280,7 +280,8 @@ TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int sh
 
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     tt_picker words = *picker;
-    words.index = (__m256i)(((tt_u32)picker->index & 0xff) * 0x01010101 + 0x03020100);
+    tt_u32 lowest = (tt_u32){0, 4, 8, 12, 0, 4, 8, 12} * 0x01010101;
+    words.index = (__m256i)((tt_u32)_mm256_shuffle_epi8(picker->index, (__m256i)lowest) + 0x03020100);
     return (tt_u32)tt_pick_u8(row, &words, 0);
 }
 

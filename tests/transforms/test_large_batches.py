@@ -44,6 +44,13 @@ def test_pixels_of_any_size_carry_over_between_bands(channels, dtype, size):
     count = STREAMED_BYTES // (101 * 67 * channels * size) + 1
     data = tt.Dataset.from_images(white_noise((count, channels, 101, 67)), layout="NCHW")
     assert_whole_equals_parts(data.augment(tt.RandomFlip()).to(dtype).channels_last())
+    assert_whole_equals_parts(data.augment(tt.RandomFlip(), tt.RandomInvert()).to(dtype).channels_last())
+
+
+@pytest.mark.parametrize("dtype", [tt.Half, tt.BFloat16])
+def test_channels_keep_their_turns_wherever_a_line_starts(dtype):
+    data = tt.Dataset.from_images(white_noise((420, 101, 67, 3))).normalize([0.1, 0.5, 0.3], 0.3, dtype)
+    assert_whole_equals_parts(data.channels_last())
 
 
 def test_bands_shorter_than_a_line_carry_over_too():
