@@ -3,10 +3,13 @@
 // Work is estimated in bytes moved. A chunk of this much takes a few microseconds: long enough to hide the
 // cost of claiming it, and short enough for threads to finish together.
 #define TT_CHUNK_WORK (128 << 10)
+#define TT_CHUNK_TIME 5000 // in nanoseconds
 #define TT_MOST_CHUNK_WORK (8 << 20)
 // A batch of less work than this is not worth a hand-off of any kind.
 #define TT_BRIEF_CHUNKS 0.25
 #define TT_ROW_WORK 64
+// What waiting for memory adds, when a source is too large to be cached.
+#define TT_COLD_ROW_WORK 2048
 #define TT_STEP_WORK 512
 #define TT_RESAMPLING_PASSES 3
 // Results gain nothing from passing through a last-level cache when this much is in use between two of them.
@@ -47,11 +50,13 @@ static int parts_per_row(const tt_batch *batch, int threads, int64_t row_work) {
 
 // Waking a worker takes longer than a small batch does, unless more such batches follow and keep it awake.
 static bool is_worth_sharing(const tt_batch *batch, double chunks_of_work, bool is_early) {
-    if (is_early)
-        return chunks_of_work >= TT_BRIEF_CHUNKS;
+    if (chunks_of_work >= (is_early ? TT_BRIEF_CHUNKS : 4))
+        return true;
+    if (batch->fields[0].source.last_offset > TT_CACHED_BYTES)
+        chunks_of_work += (double)batch->span.size * TT_COLD_ROW_WORK / TT_CHUNK_WORK;
     // A bare copy is so quick that even a worker that is awake costs too much, if it is on another die.
-    double least = batch->fields[0].program ? 1.25 : 2.5;
-    return chunks_of_work >= 4 || (chunks_of_work >= least && tt_queue_is_in_demand());
+    double least = is_early ? TT_BRIEF_CHUNKS : batch->fields[0].program ? 1.25 : 2.5;
+    return chunks_of_work >= least && tt_queue_is_in_demand(TT_MIN(chunks_of_work, 8) * TT_CHUNK_TIME);
 }
 
 static int64_t rows_per_chunk(const tt_batch *batch, int threads, int64_t row_work, bool is_early) {
@@ -83,9 +88,10 @@ void tt_divide(tt_batch *batch, int threads, bool is_early) {
     double chunks_of_work = (double)rows * row_work / TT_CHUNK_WORK;
     threads = threads > 1 && is_worth_sharing(batch, chunks_of_work, is_early) ? threads : 1;
     batch->distance = batch->kernels->steers_stores ? distance_of(batch->fields, rows, is_early) : TT_NEAR;
-    batch->is_brief = chunks_of_work < TT_BRIEF_CHUNKS && !batch->reads_disk;
+    bool is_brief = chunks_of_work < TT_BRIEF_CHUNKS && threads == 1;
+    batch->is_brief = is_brief && !batch->reads_disk;
     // The divisions below would be a large part of such a batch.
-    if (chunks_of_work < TT_BRIEF_CHUNKS) {
+    if (is_brief) {
         batch->parts = 1;
         batch->chunk_rows = rows;
         batch->job.chunk_count = rows > 0;

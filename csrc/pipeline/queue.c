@@ -200,10 +200,10 @@ unsigned tt_queue_generation(void) {
     return pool.generation;
 }
 
-bool tt_queue_is_in_demand(void) {
-    static atomic_llong asked;
+bool tt_queue_is_in_demand(int64_t duration) {
+    static atomic_llong idle_since;
     int64_t time = now();
-    return time - atomic_exchange_explicit(&asked, time, memory_order_relaxed) < TT_SPIN_TIME;
+    return time - atomic_exchange_explicit(&idle_since, time + duration, memory_order_relaxed) < TT_SPIN_TIME;
 }
 
 void tt_queue_submit(tt_job *job) {

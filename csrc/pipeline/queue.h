@@ -35,7 +35,8 @@ struct tt_job {
 };
 
 // Whether this was last asked so recently that a worker, had it been given a job then, would still be awake.
-bool tt_queue_is_in_demand(void);
+// The caller's job is likely to take this many nanoseconds.
+bool tt_queue_is_in_demand(int64_t duration);
 
 // Works even where threads cannot be started: the waiting thread then does it all.
 void tt_queue_submit(tt_job *job);
