@@ -84,3 +84,17 @@ def test_standardize_keeps_small_differences_of_large_values(dtype):
 def test_bad_arguments_are_named(change, error, message):
     with pytest.raises(error, match=message):
         tt.normalize(**{"x": np.zeros((2, 3, 4, 4), np.uint8)} | change)
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_setting_that_is_changed_in_place_is_read_again(kind):
+    x, mean = np.full((1, 2, 3), 10, np.uint8), kind([1.0, 2.0])
+    assert tt.standardize(x, mean).numpy()[0, :, 0].tolist() == [9, 8]
+    mean[1] = 5.0
+    assert tt.standardize(x, mean).numpy()[0, :, 0].tolist() == [9, 5]
+
+
+def test_the_same_settings_serve_arrays_that_differ():
+    x = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    for array in x, x[:, ::-1], x.reshape(4, 3, 2), x.astype(np.uint16), x:
+        assert np.array_equal(tt.standardize(array, 1.0, 2.0), (array - 1.0) / 2)

@@ -59,6 +59,16 @@ cdef object key_of(setting, bint is_outermost):
     return object() if array.dtype.hasobject else (kind, array.dtype, array.shape, array.tobytes())
 
 
+cdef bint is_frozen(setting) noexcept:
+    kind = type(setting)
+    if kind is not tuple:
+        return kind is float or kind is int or kind is bool or kind is str or setting is None or isinstance(setting, type)
+    for part in <tuple>setting:
+        if type(part) is not float and type(part) is not int:
+            return False
+    return True
+
+
 cdef bint may_overlap(cnp.ndarray contiguous, cnp.ndarray other) noexcept:
     cdef char *low = other.data
     cdef char *high = other.data + cnp.PyArray_ITEMSIZE(other)
@@ -79,6 +89,30 @@ cdef inline object unwrapped(value):
 cdef class Plan:
     cdef Program program
     cdef Shape rows, result
+    # What it was last asked for with, if none of that can change.
+    cdef tuple settings
+    cdef cnp.dtype dtype
+    cdef Shape shape
+    cdef bint is_contiguous
+
+    cdef void note_call(self, cnp.ndarray source, tuple settings) noexcept:
+        self.settings, self.dtype, self.is_contiguous = settings, source.descr, cnp.PyArray_IS_C_CONTIGUOUS(source)
+        shape_of(source, &self.shape)
+        for setting in settings:
+            if not is_frozen(setting):
+                self.settings = None
+
+    cdef bint repeats_call(self, cnp.ndarray source, tuple settings) noexcept:
+        if self.settings is None or len(settings) != len(self.settings):
+            return False
+        for i in range(len(settings)):
+            if settings[i] is not self.settings[i]:
+                return False
+        return (
+            source.descr is self.dtype
+            and has_shape(source, &self.shape)
+            and cnp.PyArray_IS_C_CONTIGUOUS(source) == self.is_contiguous
+        )
 
 
 cdef class Function:
@@ -91,6 +125,7 @@ cdef class Function:
     cdef readonly str name
     cdef object plan, default_threads
     cdef dict plans
+    cdef Plan last
     cdef int usual_threads  # 0 until first asked for
     cdef unsigned generation
 
@@ -151,6 +186,15 @@ cdef class Function:
         return self.usual_threads
 
     cdef Plan plan_for(self, cnp.ndarray source, tuple settings):
+        # A loop passes the same objects each time, and making a key takes as long as a small image does.
+        if self.last is not None and self.last.repeats_call(source, settings):
+            return self.last
+        cdef Plan plan = self.look_up(source, settings)
+        plan.note_call(source, settings)
+        self.last = plan
+        return plan
+
+    cdef Plan look_up(self, cnp.ndarray source, tuple settings):
         cdef Py_ssize_t i, count = len(settings)
         cdef tuple key = PyTuple_New(count + 3)
         put(key, 0, source.descr)
