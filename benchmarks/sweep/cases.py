@@ -12,6 +12,8 @@ from benchmarks.peers.by_hand import in_threads
 from benchmarks.timing import Epoch
 from benchmarks.workloads import noise, rng
 
+SOURCE_BYTES = 64 << 20
+
 
 class Case(NamedTuple):
     """Ours and the peers all make batches of one size."""

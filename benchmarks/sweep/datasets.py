@@ -14,8 +14,8 @@ from torch.utils.data import WeightedRandomSampler
 import typedtensor as tt
 from benchmarks.peers.by_hand import normalized
 from benchmarks.sweep import opencv_transforms as cv
-from benchmarks.sweep.cases import Case, Cases, Images, by_hand, copying
-from benchmarks.sweep.loaders import SOURCE_BYTES, filling
+from benchmarks.sweep.cases import SOURCE_BYTES, Case, Cases, Images, by_hand, copying
+from benchmarks.sweep.loaders import filling
 from benchmarks.sweep.transforms import to_floats
 from benchmarks.timing import THREADS, calls
 from benchmarks.workloads import DEGREES, MEAN, STD, ZOOM, epochs, noise, random_matrices, rng

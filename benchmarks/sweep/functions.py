@@ -12,7 +12,7 @@ from torch.nn import functional
 
 import typedtensor as tt
 from benchmarks.peers.by_hand import pool
-from benchmarks.sweep.cases import Case, Cases, Images, copying
+from benchmarks.sweep.cases import SOURCE_BYTES, Case, Cases, Images, copying
 from benchmarks.timing import THREADS, Epoch, calls
 from benchmarks.workloads import BIAS, GAIN, MEAN, STD, random_matrices, rng
 
@@ -48,6 +48,18 @@ def gather(images: Images) -> Case:
     }
     size = source[0].nbytes * images.count
     return Case(calls(lambda: tt.gather(source, indices)), peers, copying(size, size), only_copies=True)
+
+
+def gather_anew(images: Images) -> Case:
+    """Other rows each time, from a source too large for the caches."""
+    source = images._replace(count=SOURCE_BYTES // images.planar[0].nbytes).planar.copy()
+    tensor, indices = torch.from_numpy(source), rng.integers(len(source), size=(1000, images.count))
+    peers: dict[str, Epoch] = {
+        "NumPy": lambda: (source.take(each, 0) for each in indices),
+        "torch": lambda: (tensor.index_select(0, each) for each in torch.from_numpy(indices)),
+    }
+    size = source[0].nbytes * images.count
+    return Case(partial(map, partial(tt.gather, source), indices), peers, copying(size, size, source), True)
 
 
 def scale(images: Images, dtype: type[tt.DType]) -> Case:
@@ -143,6 +155,8 @@ def cases() -> Cases:
         yield f"warp_affine, {name}", partial(warp, images, "constant", "bilinear")
         for factor in 0.3, 0.5, 0.875, 1.6:
             yield f"resize by {factor}, {name}", partial(resize, images, factor, True)
+    for images in Images(256, 8, 8, 1), Images(128, 28, 28, 1), Images(64, 32, 32):
+        yield f"gather from memory, {images.count} of {images}", partial(gather_anew, images)
     for images in Images(128, 32, 32), Images(32, 224, 224):
         name = f"{images.count} of {images}"
         yield f"normalize, {name} as uint16", partial(scale, images._replace(dtype="uint16"), tt.Float)

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 import typedtensor as tt
 from benchmarks.sweep import opencv_transforms as cv
-from benchmarks.sweep.cases import Case, Cases, Images, by_hand, copying
+from benchmarks.sweep.cases import SOURCE_BYTES, Case, Cases, Images, by_hand, copying
 from benchmarks.sweep.functions import BORDERS
 from benchmarks.timing import THREADS
 from benchmarks.workloads import BIAS, DEGREES, GAIN, MEAN, STD, ZOOM, rng
 
-SOURCE_BYTES = 64 << 20
 TORCH_DTYPES = {
     tt.Float: torch.float32,
     tt.Half: torch.float16,
