@@ -1,7 +1,7 @@
 """One OpenCV call for each image, and NumPy over the batch."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -29,7 +29,9 @@ def normalized(images: NDArray[Any] | list[NDArray[Any]]) -> NDArray[np.float32]
     return planar
 
 
-def in_threads(make: Callable[[NDArray[np.int64]], Any], batches: NDArray[np.int64]) -> Iterator[Any]:
+def in_threads(
+    make: Callable[[NDArray[np.int64]], Any], batches: Iterable[NDArray[np.int64]]
+) -> Iterator[Any]:
     """A few batches ahead, so that an epoch cut short leaves little running."""
     ahead = []
     try:

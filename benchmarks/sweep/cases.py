@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,9 +78,14 @@ def copying(read: int, written: int, cold: NDArray[Any] | None = None) -> Epoch:
 def by_hand(
     make: Callable[[NDArray[np.int64]], Any], count: int, batch_size: int, name: str
 ) -> dict[str, Epoch]:
-    """Shuffled epochs of a hand-written batch function, on one thread and on two."""
+    """Shuffled batches of a hand-written function, on one thread and on two.
 
-    def order() -> NDArray[np.int64]:
-        return rng.permutation(count)[: count // batch_size * batch_size].reshape(-1, batch_size)
+    They are shuffled beforehand: a pass is far shorter than an epoch, and would pay for all of its shuffle.
+    """
+    batches = rng.permutation(count)[: count // batch_size * batch_size].reshape(-1, batch_size)
+
+    def order() -> Iterator[NDArray[np.int64]]:
+        start = rng.integers(len(batches))
+        return chain(batches[start:], batches[:start])
 
     return {name: lambda: map(make, order()), f"{name}, threads": lambda: in_threads(make, order())}
