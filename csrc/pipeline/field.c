@@ -50,22 +50,29 @@ static void copy_part(const tt_source *source, const tt_sample *sample, int64_t 
         source->data + start, source->stride, &row, 1, end - start, result + start);
 }
 
+// Copies `count` entries from `at` on.
 static void copy_rows(const tt_source *source, const tt_layout *layout, const tt_sample *sample,
-                      const int64_t *rows, int count, uint8_t *results, tt_distance distance) {
+                      const tt_entries *entries, int at, int count, uint8_t *results, tt_distance distance) {
+    const int64_t *rows = entries->rows + at;
     if (sample->parts > 1)
         return copy_part(source, sample, *rows, results, distance);
     if (distance == TT_STREAMED && layout->rank == 0 && layout->size >= TT_SHORTEST_STREAM)
         return sample->kernels->stream_rows(source->data, source->stride, rows, count, layout->size, results);
     // The loads of short rows overlap without help.
     bool fetches = source->last_offset > TT_CACHED_BYTES && layout->size > 64;
-    int ahead = fetches ? prefetch_distance(source) : count;
-    if (layout->rank == 0 && ahead >= count)
-        return sample->kernels->copy_rows(source->data, source->stride, rows, count, layout->size, results);
-    for (int i = 0; i < count; i++) {
-        // The copy itself soon has the hardware fetching, so the start of a row is enough.
-        if (i + ahead < count)
-            prefetch(source, rows[i + ahead], TT_MIN(source->high - source->low, 128));
-        tt_layout_pack(layout, source->data + rows[i] * source->stride, results + i * layout->size);
+    int together = layout->rank ? 1 : fetches ? 1 + TT_PREFETCH_PIECE / 2 / layout->size : count;
+    int ahead = prefetch_distance(source);
+    // The copy itself soon has the hardware fetching, so the start of a long row is enough.
+    ptrdiff_t size = source->high - source->low <= TT_PREFETCH_PIECE ? source->high - source->low : 128;
+    for (int i = 0, next = at ? at + ahead : 1; i < count; i += together) {
+        for (; fetches && next < TT_MIN(at + i + together + ahead, entries->known); next++)
+            prefetch(source, entries->rows[next], size);
+        uint8_t *result = results + i * layout->size;
+        if (layout->rank)
+            tt_layout_pack(layout, source->data + rows[i] * source->stride, result);
+        else
+            sample->kernels->copy_rows(source->data, source->stride, rows + i, TT_MIN(together, count - i),
+                                       layout->size, result);
     }
 }
 
@@ -85,7 +92,7 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
         int rows = TT_MIN(together, entries->count - i);
         ptrdiff_t count = rows * layout->size / tt_itemsize(source->dtype);
         uint8_t *result = results + i * field->result_size;
-        copy_rows(source, layout, sample, entries->rows + i, rows, packed, TT_NEAR);
+        copy_rows(source, layout, sample, entries, i, rows, packed, TT_NEAR);
         if (!program->step_count) {
             sample->kernels->convert(packed, source->dtype, result, program->dtype, count);
             continue;
@@ -174,12 +181,12 @@ static void run_as_table(const tt_field *field, tt_sample *sample, const tt_entr
                          uint8_t *results) {
     const tt_source *source = &field->source;
     const tt_program *program = field->program;
-    const ptrdiff_t size = source->planar.size, width = source->size.width;
+    const ptrdiff_t size = source->planar.size, width = source->size.height * source->size.width;
     const int together = TT_MIN(TT_TABLE_BYTES / size, entries->count);
     uint8_t *packed = tt_reserve(sample, TT_SLOT_TABLE, together * size);
     for (int i = 0; i < entries->count; i += together) {
         int rows = TT_MIN(together, entries->count - i);
-        copy_rows(source, &source->planar, sample, entries->rows + i, rows, packed, TT_NEAR);
+        copy_rows(source, &source->planar, sample, entries, i, rows, packed, TT_NEAR);
         tt_load_packed(tt_planar_view(packed, source->dtype, 1, rows, width), scales_original(program),
                        sample);
         run_steps(field, sample, 0, program->step_count);
@@ -245,14 +252,13 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
     if (field->items && !(program && program->mix_step >= 0))
         return run_items(field, sample, entries, results);
     if (!program)
-        return copy_rows(source, &source->planar, sample, entries->rows, entries->count, results,
+        return copy_rows(source, &source->planar, sample, entries, 0, entries->count, results,
                          sample->distance);
 
     const tt_layout *layout = program->channels_last ? &source->interleaved : &source->planar;
     if (program->step_count == 0 && layout->rank >= 0) {
         if (program->dtype == source->dtype && (layout->rank == 0 || !source->is_viewable))
-            return copy_rows(source, layout, sample, entries->rows, entries->count, results,
-                             sample->distance);
+            return copy_rows(source, layout, sample, entries, 0, entries->count, results, sample->distance);
         if (!source->is_viewable)
             return convert_rows(field, layout, sample, entries, results);
     }

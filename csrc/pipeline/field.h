@@ -12,7 +12,7 @@ typedef struct {
     const tt_step *steps;
     int step_count;
     int mix_step;    // the step that needs a partner, or -1
-    bool is_tabular; // whether samples are single rows, whose values the steps only scale and round
+    bool is_tabular; // whether samples can be taken as single rows, which the steps only scale and round
     bool resamples;  // whether it warps by given matrices or resizes, which cost more than most steps
     tt_size source_size, size;
     tt_dtype dtype;
@@ -32,7 +32,7 @@ typedef struct tt_field {
 #define TT_TABLE_BYTES 4096
 
 TT_INLINE bool tt_is_table(const tt_field *field) {
-    return field->program && field->program->is_tabular && 4 * field->source.planar.size <= TT_TABLE_BYTES;
+    return field->program && field->program->is_tabular && 8 * field->source.planar.size <= TT_TABLE_BYTES;
 }
 
 // Samples of a batch: the place of each in the epoch, in the dataset and in the source.

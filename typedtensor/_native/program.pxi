@@ -5,7 +5,9 @@ cdef dict DTYPE_CODES = {
     "int32": TT_INT32, "int64": TT_INT64, "float16": TT_HALF, "bfloat16": TT_BFLOAT16,
     "float32": TT_FLOAT, "float64": TT_DOUBLE,
 }
-cdef frozenset TABULAR_STEPS = frozenset(["scale", "scale_columns", "scale_original", "round"])
+# Steps that treat all of a plane's values alike, and then those that treat all of its rows alike.
+cdef frozenset UNIFORM_STEPS = frozenset(["scale", "round"])
+cdef frozenset ROW_STEPS = UNIFORM_STEPS | {"scale_columns", "scale_original"}
 
 
 cdef tt_dtype code_of(dtype) except *:
@@ -81,9 +83,8 @@ cdef class Program:
         self.program.step_count = len(operations)
         names = [operation.name for operation in operations]
         self.program.mix_step = names.index("mix") if "mix" in names else -1
-        self.program.is_tabular = (
-            tuple(source_size[:2]) == (1, 1) and tuple(size) == tuple(source_size) and TABULAR_STEPS.issuperset(names)
-        )
+        tabular_steps = ROW_STEPS if source_size[1] == 1 else UNIFORM_STEPS
+        self.program.is_tabular = source_size[0] == 1 and tuple(size) == tuple(source_size) and tabular_steps.issuperset(names)
         self.program.resamples = "given_matrix" in names or "resize" in names
 
     @property
