@@ -91,7 +91,7 @@ __attribute__((noinline)) static void tt_filter_by_pixels(const tt_view *view, c
         rows.bottom = TT_MIN(rows.top + group, band->rows);
         for (int y = rows.top; y < rows.bottom; y++)
             TT_FOR_DTYPE(view->dtype, tt_sum_row, 1, source, view->row_stride, filter->rows, band->top + y,
-                         length, rows.data + (y - rows.top) * rows.stride, 0);
+                         length, rows.data + (y - rows.top) * rows.stride, TT_LANES);
         (band->channels == 3 ? tt_sum_three_across : tt_sum_four_across)(&rows, columns, band);
     }
 }

@@ -4,80 +4,22 @@
 
 // Wide images are cut into tiles, each with about this many floats between the passes.
 #define TT_FILTER_TILE 16384
-// How many bytes along its rows the first pass prefetches.
-#define TT_FILTER_LEAD 1024
 
-// Filters `vectors` vectors of the rows that make result rows `top` onwards; that and the dtype are
-// constants.
-TT_INLINE void tt_filter_block(tt_dtype dtype, int vectors, const uint8_t *column, ptrdiff_t row_stride,
-                               const tt_taps *taps, int top, float *transposed) {
-    tt_f32 filtered[TT_FILTER_BLOCK][TT_LANES];
-    int rows = TT_MIN(TT_LANES, taps->length - top);
-    for (int i = 0; i < rows; i++) {
-        tt_f32 sums[TT_FILTER_BLOCK];
-        tt_sum_down(dtype, vectors, column + taps->first[top + i] * row_stride, row_stride, taps, top + i,
-                    sums);
-        for (int k = 0; k < vectors; k++)
-            filtered[k][i] = sums[k];
-    }
-    for (int i = rows; i < TT_LANES; i++)
-        for (int k = 0; k < vectors; k++)
-            filtered[k][i] = tt_splat(0);
-    for (int k = 0; k < vectors; k++) {
+// Filters `count` elements of the rows that make result rows `top` onwards. Each gives a vector.
+TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *source, ptrdiff_t row_stride, tt_taps taps,
+                              int top, ptrdiff_t count, float *transposed) {
+    const int rows = TT_MIN(TT_LANES, taps.length - top);
+    for (int i = 0; i < rows; i++)
+        tt_sum_row(dtype, 1, source, row_stride, taps, top + i, count, transposed + i * TT_LANES,
+                   TT_LANES * TT_LANES);
+    for (const float *end = transposed + count * TT_LANES; transposed < end;
+         transposed += TT_LANES * TT_LANES) {
         tt_f32 square[TT_LANES];
         for (int i = 0; i < TT_LANES; i++)
-            square[i] = filtered[k][i];
+            square[i] = tt_load(transposed + TT_MIN(i, rows - 1) * TT_LANES);
         tt_transpose(square);
         for (int i = 0; i < TT_LANES; i++)
-            tt_store(transposed + (k * TT_LANES + i) * TT_LANES, square[i]);
-    }
-}
-
-// Elements [start, end) of a plane's rows.
-typedef struct {
-    const uint8_t *plane;
-    ptrdiff_t row_stride, start, end;
-} tt_columns_of_plane;
-
-typedef struct {
-    int top, bottom;
-} tt_row_range;
-
-// The rows that make the vector of result rows from `top` on. None, if many between them take no part.
-TT_INLINE tt_row_range tt_rows_to_fetch(const tt_taps *taps, int top) {
-    if (top >= taps->length ||
-        abs(taps->first[top + TT_LANES - 1] - taps->first[top]) > taps->count * TT_LANES)
-        return (tt_row_range){0, 0};
-    return (tt_row_range){tt_lowest_tap(taps, top, top + TT_LANES),
-                          tt_highest_tap(taps, top, top + TT_LANES) + 1};
-}
-
-// Filters elements [from, to) of the rows that make result rows `top` onwards.
-TT_INLINE void tt_filter_rows(tt_dtype dtype, tt_columns_of_plane source, tt_taps taps, int top,
-                              ptrdiff_t from, ptrdiff_t to, float *transposed) {
-    const ptrdiff_t itemsize = tt_itemsize(dtype), length = source.end - source.start;
-    const ptrdiff_t lead = TT_MIN(TT_FILTER_LEAD / itemsize, length);
-    const tt_row_range current = tt_rows_to_fetch(&taps, top), next = tt_rows_to_fetch(&taps, top + TT_LANES);
-    for (ptrdiff_t i = from, fetched = from + lead, vectors; i < to; i += vectors * TT_LANES) {
-        const uint8_t *column = source.plane + i * itemsize;
-        float *target = transposed + (i - from) * TT_LANES;
-        vectors = to - i > (TT_FILTER_BLOCK - 1) * TT_LANES ? TT_FILTER_BLOCK : to - i > TT_LANES ? 2 : 1;
-        // The hardware does not follow this many short streams. Past their ends come the next group's rows.
-        for (; fetched < i + lead + vectors * TT_LANES; fetched += 64 / itemsize) {
-            bool is_past = fetched >= source.end;
-            tt_row_range rows = is_past ? next : current;
-            const uint8_t *line =
-                source.plane + (fetched - is_past * length) * itemsize + rows.top * source.row_stride;
-#pragma GCC unroll 4
-            for (int row = rows.top; row < rows.bottom; row++, line += source.row_stride)
-                __builtin_prefetch(line, 0, 2);
-        }
-        if (vectors == TT_FILTER_BLOCK)
-            tt_filter_block(dtype, TT_FILTER_BLOCK, column, source.row_stride, &taps, top, target);
-        else if (vectors == 2)
-            tt_filter_block(dtype, 2, column, source.row_stride, &taps, top, target);
-        else
-            tt_filter_block(dtype, 1, column, source.row_stride, &taps, top, target);
+            tt_store(transposed + i * TT_LANES, square[i]);
     }
 }
 
@@ -146,21 +88,23 @@ __attribute__((noinline)) static void tt_filter_by_squares(const tt_view *view, 
     const tt_taps *columns = &filter->columns;
     const ptrdiff_t step = view->pixel_step;
     const int together = tt_is_packed(view) ? band->channels : 1;
-    tt_columns_of_plane source = {NULL, view->row_stride, tt_lowest_tap(columns, 0, band->width) * step,
-                                  tt_highest_tap(columns, 0, band->width) * step + together};
-    int tiles = (source.end - source.start) * TT_LANES / TT_FILTER_TILE + 1;
+    const ptrdiff_t length =
+        (tt_highest_tap(columns, 0, band->width) - tt_lowest_tap(columns, 0, band->width)) * step;
+    int tiles = length * TT_LANES / TT_FILTER_TILE + 1;
     int tile_width = tt_padded((band->width + tiles - 1) / tiles);
     int last_tile = (band->width - 1) / tile_width;
     bool is_flipped = columns->first[0] > columns->first[band->width - 1];
     for (int channel = 0; channel < band->channels; channel += together) {
-        source.plane = view->data + channel * view->channel_stride;
+        const uint8_t *plane = view->data + channel * view->channel_stride;
         for (int y = 0; y < band->rows; y += TT_LANES)
             for (int tile = 0; tile <= last_tile; tile++) {
                 int left = (is_flipped ? last_tile - tile : tile) * tile_width;
                 tt_rectangle area = {y, left, band->rows, TT_MIN(left + tile_width, band->width)};
                 int first = tt_lowest_tap(columns, left, area.right);
-                TT_FOR_DTYPE(view->dtype, tt_filter_rows, source, filter->rows, band->top + y, first * step,
-                             tt_highest_tap(columns, left, area.right) * step + together, filter->buffer);
+                TT_FOR_DTYPE(view->dtype, tt_filter_rows, plane + first * step * tt_itemsize(view->dtype),
+                             view->row_stride, filter->rows, band->top + y,
+                             (tt_highest_tap(columns, left, area.right) - first) * step + together,
+                             filter->buffer);
                 TT_FOR_DTYPE(band->dtype, tt_filter_columns, filter->buffer, first, step, *columns, *band,
                              channel, together, area);
             }

@@ -58,3 +58,31 @@ TT_INLINE void tt_sum_down(tt_dtype dtype, int vectors, const uint8_t *source, p
             sums[k] = tt_fma(tt_load_as_float(source + k * vector_size, dtype), tt_splat(*weight), sums[k]);
     }
 }
+
+// Makes result row `y` from `count` elements of a plane's rows. The dtype and the pixel step are constants.
+// `spacing` is from one vector of the target to the next or, if pixels are sorted into planes, one plane to
+// the next.
+TT_INLINE void tt_sum_row(tt_dtype dtype, int step, const uint8_t *source, ptrdiff_t row_stride, tt_taps taps,
+                          int y, ptrdiff_t count, float *target, ptrdiff_t spacing) {
+    const int vectors = step == 1 ? TT_FILTER_BLOCK : step;
+    const ptrdiff_t size = vectors * TT_LANES * tt_itemsize(dtype);
+    // The rows that a later result is the first to need.
+    int later = TT_MIN(y + 2, taps.length - 1);
+    int advance = taps.first[later] - taps.first[TT_MAX(later - 1, 0)];
+    int fresh = TT_MIN(abs(advance), taps.count);
+    ptrdiff_t ahead =
+        (taps.first[later] - taps.first[y] + (advance < 0 ? 0 : taps.count - fresh)) * row_stride;
+    source += taps.first[y] * row_stride;
+    for (ptrdiff_t at = 0; at < count; at += vectors * TT_LANES, source += size) {
+        for (int t = 0; t < fresh; t++)
+            for (int i = 0; i < size; i += 64)
+                __builtin_prefetch(source + ahead + t * row_stride + i, 0, 2);
+        tt_f32 sums[TT_FILTER_BLOCK];
+        tt_sum_down(dtype, vectors, source, row_stride, &taps, y, sums);
+        sums[3] = sums[vectors - 1];
+        for (int k = 0; k < vectors; k++)
+            tt_store(target + k * spacing,
+                     step == 1 ? sums[k] : tt_permute4(sums, tt_lane_numbers() * step + k));
+        target += step == 1 ? vectors * spacing : TT_LANES;
+    }
+}

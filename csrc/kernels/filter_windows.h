@@ -12,32 +12,6 @@ typedef struct {
     int first_column, top, bottom; // the last two count from the top of the band
 } tt_summed_rows;
 
-// Makes result row `y` from `count` elements of a plane's rows. The dtype and the pixel step are constants.
-TT_INLINE void tt_sum_row(tt_dtype dtype, int step, const uint8_t *source, ptrdiff_t row_stride, tt_taps taps,
-                          int y, ptrdiff_t count, float *target, ptrdiff_t plane_stride) {
-    const int vectors = step == 1 ? TT_FILTER_BLOCK : step;
-    const ptrdiff_t size = vectors * TT_LANES * tt_itemsize(dtype);
-    // The rows that a later result is the first to need.
-    int later = TT_MIN(y + 2, taps.length - 1);
-    int advance = taps.first[later] - taps.first[TT_MAX(later - 1, 0)];
-    int fresh = TT_MIN(abs(advance), taps.count);
-    ptrdiff_t ahead =
-        (taps.first[later] - taps.first[y] + (advance < 0 ? 0 : taps.count - fresh)) * row_stride;
-    source += taps.first[y] * row_stride;
-    for (ptrdiff_t at = 0; at < count; at += vectors * TT_LANES, source += size) {
-        for (int t = 0; t < fresh; t++)
-            for (int i = 0; i < size; i += 64)
-                __builtin_prefetch(source + ahead + t * row_stride + i, 0, 2);
-        tt_f32 sums[TT_FILTER_BLOCK];
-        tt_sum_down(dtype, vectors, source, row_stride, &taps, y, sums);
-        sums[3] = sums[vectors - 1];
-        for (int k = 0; k < vectors; k++)
-            step == 1 ? tt_store(target + k * TT_LANES, sums[k])
-                      : tt_store(target + k * plane_stride, tt_permute4(sums, tt_lane_numbers() * step + k));
-        target += vectors / step * TT_LANES;
-    }
-}
-
 // Filters one plane across, into a channel of the band. Its dtype and the `vectors` in a window are
 // constants.
 TT_INLINE void tt_pick_across(tt_dtype dtype, int vectors, int count, tt_summed_rows rows, tt_taps taps,
@@ -81,7 +55,7 @@ TT_INLINE void tt_filter_by_windows(const tt_view *view, const tt_filter *filter
 #define TT_SUM(step)                                                                                         \
     TT_FOR_DTYPE(view->dtype, tt_sum_row, step, source, view->row_stride, filter->rows, band->top + y,       \
                  (length - 1) * step + together, filter->buffer + (y - rows.top) * rows.stride,              \
-                 rows.plane_stride)
+                 step == 1 ? TT_LANES : rows.plane_stride)
 #define TT_PICK(vectors, count)                                                                              \
     TT_FOR_DTYPE(band->dtype, tt_pick_across, vectors, count, rows, *columns, *band, channel + k)
 #define TT_PICK_FROM_TWO(count) TT_PICK(2, count)

@@ -108,8 +108,8 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
                                           : plan_taps(sample, TT_SLOT_COLUMN_TAPS, image->column_filter,
                                                       image->columns, image->width, view->width);
     if (!is_short(view, &filter, image->row_filter.length)) {
-        size_t floats =
-            TT_MAX(tt_padded(view->width * view->pixel_step) * TT_MAX_LANES, 2 * TT_WINDOWED_FLOATS);
+        size_t floats = TT_MAX((tt_padded(view->width * view->pixel_step) + 4 * TT_MAX_LANES) * TT_MAX_LANES,
+                               2 * TT_WINDOWED_FLOATS);
         filter.buffer = tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float));
         return filter;
     }
