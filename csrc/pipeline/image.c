@@ -180,6 +180,14 @@ void tt_image_crop(tt_sample *sample, tt_rectangle area, tt_padding padding, con
     tt_image_fill(sample, (tt_rectangle){kept.top, kept.right, kept.bottom, width}, fill);
 }
 
+// A producer that is symmetrical can take over a flip of stored pixels, which otherwise have to be settled.
+static bool undo_flip(tt_image *image) {
+    bool is_flipped = image->columns.step < 0 && tt_image_is_stored(image);
+    if (is_flipped)
+        image->columns = forward;
+    return is_flipped;
+}
+
 void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height, int width) {
     tt_image *image = &sample->image;
     if (group && group == image->warp_group) {
@@ -188,6 +196,8 @@ void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height
     }
     const tt_view *view = &image->view;
     int source_height = image->height, source_width = image->width;
+    // Of two pixels that are equally near, the later is taken, which is not symmetrical.
+    bool flips = !warp->nearest && undo_flip(image);
     bool as_bytes = image->is_bytes && tt_are_bytes(warp->fill, view->channels);
     if (as_bytes != (view->dtype == TT_UINT8) || !reduce_to_view(image))
         settle_as(sample, as_bytes ? TT_UINT8 : TT_FLOAT);
@@ -201,7 +211,8 @@ void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height
     image->warp = *warp;
     image->warp.height = source_height;
     image->warp.width = source_width;
-
+    for (int i = 0; flips && i < 3; i++)
+        image->warp.matrix[0][i] = (source_width - 1) * warp->matrix[2][i] - warp->matrix[0][i];
     image->warp_group = group;
     image->height = height;
     image->width = width;
@@ -216,6 +227,7 @@ static bool only_halves(const tt_view *view, tt_axis_filter rows, tt_axis_filter
 
 void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter columns) {
     tt_image *image = &sample->image;
+    bool flips = columns.kind != TT_NEAREST && undo_flip(image);
     if (image->view.pixel_step > tt_widest_filter_step(&image->view) || !reduce_to_view(image))
         settle(sample);
     image->producer = only_halves(&image->view, rows, columns) ? TT_HALVE : TT_FILTER;
@@ -223,6 +235,7 @@ void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter colu
     image->column_filter = columns;
     image->height = rows.length;
     image->width = columns.length;
+    image->columns = flips ? (tt_axis){columns.length - 1, -1} : forward;
     image->is_bytes &= rows.kind == TT_NEAREST;
 }
 

@@ -17,6 +17,7 @@ void tt_image_select(tt_sample *sample, tt_axis rows, tt_axis columns, int heigh
 // Crops to a rectangle that may reach outside the image.
 void tt_image_crop(tt_sample *sample, tt_rectangle area, tt_padding padding, const float *fill);
 
+// The image's own matrix may then be mirrored, to stand in for a flip.
 void tt_image_warp(tt_sample *sample, const tt_warp *warp, int group, int height, int width);
 void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter columns);
 void tt_image_sharpen(tt_sample *sample, float factor, float limit);

@@ -6,6 +6,8 @@
 // Reading all of the source, for a table or to fetch it, pays unless it has this many times the result's
 // pixels.
 #define TT_SPARSE 12
+// Each row of the source has to be looked at, which pays if the result has this many pixels for it.
+#define TT_CROP_PIXELS_A_ROW 4
 // In narrower images the ends of rows would waste many lanes, so a band is made as one run.
 #define TT_NARROWEST_ROWS 150
 // A band costs a warp a few dozen nanoseconds to start, so it is a whole block unless it has to fit a cache.
@@ -24,6 +26,13 @@
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
+}
+
+// Whether a sparse warp takes all of its pixels from a small part of the source, which is then worth finding.
+static bool is_crop(const tt_image *image) {
+    const double(*matrix)[3] = image->warp.matrix;
+    return fabs(matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0]) < TT_SPARSE &&
+           image->view.height * TT_CROP_PIXELS_A_ROW < image->height * image->width;
 }
 
 bool tt_can_warp_in_place(const tt_view *view) {
@@ -167,8 +176,12 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
     plan->follows_taps = follows_taps(sample, &plan->table);
-    if (!plan->table.data && !plan->follows_taps && !is_sparse(&sample->image))
-        fetch_source(&sample->image.view, tt_find_source_spans(sample, top, bottom));
+    bool is_dense = !is_sparse(&sample->image);
+    if (!plan->table.data && !plan->follows_taps && (is_dense || is_crop(&sample->image))) {
+        const int32_t *spans = tt_find_source_spans(sample, top, bottom);
+        if (is_dense || spans)
+            fetch_source(&sample->image.view, spans);
+    }
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, plan->block_rows, plan);
     else

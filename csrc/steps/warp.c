@@ -175,7 +175,10 @@ static void elastic(tt_call *call) {
     sample->kernels->fill_with_noise(&noise, &uniform);
     tt_image_reset(&sample->image, tt_planar_view(noise.data, TT_FLOAT, 2, height, width));
     tt_image_filter(sample, blurs[1], blurs[0]);
-    tt_image_scale(sample, (tt_scaling){scaling, scaling + 2});
+    // The warp may have taken over a flip, and then x runs the other way in its view.
+    const float along_x = picture.warp.matrix[0][0];
+    const float gains[2] = {scaling[0] * along_x, scaling[1]}, biases[2] = {scaling[2] * along_x, scaling[3]};
+    tt_image_scale(sample, (tt_scaling){gains, biases});
     tt_image_settle_into(sample, TT_SLOT_DISPLACEMENT, TT_FLOAT);
 
     picture.warp.displacement = (const float *)sample->image.view.data;
