@@ -171,11 +171,13 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     tt_init_writer(form, &writer, band, first, sampler.channels);
     const ptrdiff_t width = form.is_flat ? tt_plane_size(band) : band->width;
     const int32_t *spans = form.is_inner ? plan->inner_spans : form.is_flat ? NULL : plan->spans;
-    const int32_t *gaps = form.is_inner || !tt_has_inner_form(form.fetch) ? NULL : plan->inner_spans;
+    const bool may_have_gaps = tt_has_inner_form(form.fetch) || (!form.is_plain && !form.is_flat);
+    const int32_t *gaps = may_have_gaps && !form.is_inner ? plan->inner_spans : NULL;
+    const bool fills = !form.is_inner && warp->padding == TT_CONSTANT;
     spans = spans ? spans + 2 * band->top : NULL;
     gaps = gaps ? gaps + 2 * band->top : NULL;
     const float *grid_x = plan->grid, *grid_y = form.is_flat ? plan->grid + plan->grid_size : NULL;
-    // An inner form has fetched the next sample already.
+    // The next sample was fetched while the gaps were made.
     const ptrdiff_t upcoming_step = gaps ? 0 : plan->upcoming_step * TT_MAX_LANES;
     const uint8_t *upcoming = plan->upcoming + (ptrdiff_t)band->top * band->width * plan->upcoming_step;
     const ptrdiff_t tap_scale = plan->follows_taps ? 1 + (form.fetch == TT_GREY_TABLE) : 0;
@@ -195,7 +197,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
             ptrdiff_t start = row * width;
             ptrdiff_t from = spans ? spans[2 * row] : 0;
             ptrdiff_t to = spans ? spans[2 * row + 1] : width;
-            if (!form.is_inner)
+            if (fills)
                 tt_write_fill(&sampler, &writer, start, start + from);
             for (ptrdiff_t skipped = gaps ? 0 : width - (to - from); skipped > 0;
                  skipped -= TT_MAX_LANES, upcoming += upcoming_step)
@@ -238,7 +240,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                 }
                 columns += (float)TT_MAX_LANES;
             }
-            if (!form.is_inner)
+            if (fills)
                 tt_write_fill(&sampler, &writer, start + to, start + width);
         }
         for (size_t i = count - TT_MIN(count, TT_WARP_LEAD); i < count; i++) {

@@ -64,8 +64,9 @@ TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
            (form.result == TT_TO_EITHER || form.result == wanted.result);
 }
 
-static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
-                           const tt_band *band) {
+// Makes the inner spans, or else all that the plan's spans and gaps leave.
+static void tt_warp_by_form(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
+                            const tt_band *band, bool is_inner) {
     tt_form wanted = {
         .fetch = tt_choose_fetch(view, warp, &plan->table),
         .dtype = view->dtype,
@@ -80,8 +81,29 @@ static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_wa
     tt_form_serves((tt_form){__VA_ARGS__, false}, wanted)                                                    \
         ? tt_warp_##name(view, warp, plan, band, first, wanted.channels)                                     \
         :
-        if (plan->inner_spans && tt_has_inner_form(wanted.fetch))
+        if (is_inner)
             TT_INNER_FORMS(TT_TRY_WARP) __builtin_trap();
-        TT_WARP_FORMS(TT_TRY_WARP) __builtin_trap();
+        else
+            TT_WARP_FORMS(TT_TRY_WARP) __builtin_trap();
     }
+}
+
+// Padding does not matter to the inner spans, so they are made first, by a simpler form if there is one.
+static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
+                           const tt_band *band) {
+    if (!plan->inner_spans)
+        return tt_warp_by_form(view, warp, plan, band, false);
+    tt_warp unpadded = *warp;
+    unpadded.padding = TT_EDGE;
+    tt_warp_plan without_gaps = *plan;
+    without_gaps.inner_spans = NULL;
+    if (tt_has_inner_form(tt_choose_fetch(view, warp, &plan->table))) {
+        tt_warp_by_form(view, &unpadded, plan, band, true);
+    } else if (warp->padding == TT_REFLECT) {
+        without_gaps.spans = plan->inner_spans;
+        tt_warp_by_form(view, &unpadded, &without_gaps, band, false);
+    } else {
+        plan = &without_gaps;
+    }
+    tt_warp_by_form(view, warp, plan, band, false);
 }

@@ -166,6 +166,12 @@ static void fetch_source(const tt_view *view, const int32_t *spans) {
         }
 }
 
+// Reflecting may round otherwise than its inner spans do, so it has them in every layout or in none.
+static bool wants_inner_spans(const tt_image *image, const tt_table *table) {
+    return image->warp.padding == TT_REFLECT ? image->width >= TT_NARROWEST_ROWS
+                                             : !table->data && image->view.pixel_step > 1;
+}
+
 void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     plan->block_rows = block_rows(&sample->image);
     plan->first_channel = 0;
@@ -186,7 +192,6 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
         plan_grid(sample, plan->block_rows, plan);
     else
         plan->spans = tt_find_result_spans(sample);
-    plan->inner_spans =
-        !plan->table.data && sample->image.view.pixel_step > 1 ? tt_find_inner_spans(sample) : NULL;
+    plan->inner_spans = wants_inner_spans(&sample->image, &plan->table) ? tt_find_inner_spans(sample) : NULL;
     plan_prefetch(sample, plan);
 }

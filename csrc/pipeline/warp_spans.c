@@ -36,10 +36,8 @@ const int32_t *tt_find_result_spans(tt_sample *sample) {
                                                      : NULL;
 }
 
-// A reflecting warp may count from another period, and so round otherwise than an inner form would.
 const int32_t *tt_find_inner_spans(tt_sample *sample) {
-    return sample->image.warp.padding != TT_REFLECT ? find_result_spans(sample, TT_SLOT_INNER_SPANS, -1)
-                                                    : NULL;
+    return find_result_spans(sample, TT_SLOT_INNER_SPANS, -1);
 }
 
 const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom) {

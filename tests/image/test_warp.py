@@ -254,6 +254,18 @@ def test_wide_images_whose_padding_or_unused_source_is_skipped(output, channels,
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("padding", PADDINGS)
+def test_small_parts_of_a_large_image(padding, dtype):
+    images = white_noise((3, 3, 700, 650), dtype)
+    matrices = np.array([[[0.8, 0.6, -at], [-0.6, 0.8, -at / 7]] for at in (-30, 400, 850)])
+    expected = [
+        reference.warp(*pair, (40, 170), padding=padding) for pair in zip(images, matrices, strict=True)
+    ]
+    for view in images, interleaved(images):
+        assert_within(tt.warp_affine(view, matrices, (40, 170), padding=padding), expected, TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("padding", PADDINGS)
 def test_nearest_on_wide_images_in_any_layout(padding, dtype):
     images = white_noise((1, 3, 150, 171), dtype)
     padded = np.pad(images, [(0, 0), (0, 0), (0, 60), (70, 0)], padding)
