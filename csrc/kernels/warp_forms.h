@@ -89,10 +89,8 @@ static void tt_warp_by_form(const tt_view *view, const tt_warp *warp, const tt_w
 }
 
 // Padding does not matter to the inner spans, so they are made first, by a simpler form if there is one.
-static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
-                           const tt_band *band) {
-    if (!plan->inner_spans)
-        return tt_warp_by_form(view, warp, plan, band, false);
+__attribute__((noinline)) static void tt_warp_inside_first(const tt_view *view, const tt_warp *warp,
+                                                           const tt_warp_plan *plan, const tt_band *band) {
     tt_warp unpadded = *warp;
     unpadded.padding = TT_EDGE;
     tt_warp_plan without_gaps = *plan;
@@ -106,4 +104,10 @@ static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_wa
         plan = &without_gaps;
     }
     tt_warp_by_form(view, warp, plan, band, false);
+}
+
+static void tt_warp_kernel(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
+                           const tt_band *band) {
+    plan->inner_spans ? tt_warp_inside_first(view, warp, plan, band)
+                      : tt_warp_by_form(view, warp, plan, band, false);
 }
