@@ -131,8 +131,9 @@ class Dataset(Generic[X, Y]):
     ) -> Dataset[AnyTensor, Any]:
         """Anything with `__len__` and `__getitem__`, whose items are inputs or (input, target) pairs.
 
-        Items are fetched on several threads, unless a loader has `threads=1`. Images may differ in size up to
-        the first resize or crop. `masks` is True if the items' targets are masks, or a sequence of masks.
+        Items are fetched on several threads, unless a loader has `threads=1` or its batches prove too quick
+        to gain. Images may differ in size up to the first resize or crop. `masks` is True if the items'
+        targets are masks, or a sequence of masks.
         """
         from typedtensor.data.items import ItemSource
 
