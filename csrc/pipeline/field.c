@@ -60,6 +60,7 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
         return sample->kernels->stream_rows(source->data, source->stride, rows, count, layout->size, results);
     // The loads of short rows overlap without help.
     bool fetches = source->last_offset > TT_CACHED_BYTES && layout->size > 64;
+    // Others go a few at a time, so that prefetches come at an even pace.
     int together = layout->rank ? 1 : fetches ? 1 + TT_PREFETCH_PIECE / 2 / layout->size : count;
     int ahead = prefetch_distance(source);
     // The copy itself soon has the hardware fetching, so the start of a long row is enough.

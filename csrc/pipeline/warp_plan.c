@@ -155,7 +155,13 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 }
 
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
-static void fetch_source(const tt_view *view, const int32_t *spans) {
+static void fetch_source(tt_sample *sample, int top, int bottom) {
+    const tt_view *view = &sample->image.view;
+    bool is_dense = !is_sparse(&sample->image);
+    const int32_t *spans =
+        is_dense || is_crop(&sample->image) ? tt_find_source_spans(sample, top, bottom) : NULL;
+    if (!is_dense && !spans)
+        return;
     ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(view->dtype);
     for (int channel = 0; channel < tt_plane_count(view); channel++)
         for (int y = 0; y < view->height; y++) {
@@ -182,12 +188,8 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
     plan->follows_taps = follows_taps(sample, &plan->table);
-    bool is_dense = !is_sparse(&sample->image);
-    if (!plan->table.data && !plan->follows_taps && (is_dense || is_crop(&sample->image))) {
-        const int32_t *spans = tt_find_source_spans(sample, top, bottom);
-        if (is_dense || spans)
-            fetch_source(&sample->image.view, spans);
-    }
+    if (!plan->table.data && !plan->follows_taps)
+        fetch_source(sample, top, bottom);
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, plan->block_rows, plan);
     else
