@@ -179,8 +179,8 @@ typedef enum {
 
 typedef struct {
     tt_taps rows, columns;
-    // For the general filter, TT_MAX_LANES floats for each element of a view's row, padded likewise, and at
-    // least twice TT_WINDOWED_FLOATS.
+    // For the general filter, TT_MAX_LANES floats for each element of a view's row, padded likewise and by
+    // four vectors more, and at least twice TT_WINDOWED_FLOATS.
     // For the short one, ring_mask + 1 rows, each with columns.stride floats for each channel.
     float *buffer;
     // The rest is the short filter's.

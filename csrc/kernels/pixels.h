@@ -1,4 +1,4 @@
-// Bytes that are only moved or filled, and so never become floats. A pixel's channels share a word.
+// Moves and fills bytes without making floats of them. A pixel's channels share a word.
 // The band is of uint8. Without a plane stride, its three or four channels are interleaved.
 #pragma once
 

@@ -71,7 +71,7 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
 
 bool tt_render_levels(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
-    const int together = tt_is_interleaved(image, target) ? image->view.channels : 1;
+    const int together = tt_channels_together(image, target);
     const bool scales = target->dtype == TT_FLOAT || target->dtype == TT_HALF || target->dtype == TT_BFLOAT16;
     const bool moves = !scales || !is_in_order(image, together);
     // Planes are sorted as quickly on their way to floats.

@@ -2,17 +2,12 @@
 
 #include "pipeline/layout.h"
 
-// How many channels lie side by side in the target.
-static int together(const tt_image *image, const tt_target *target) {
-    return tt_is_interleaved(image, target) ? image->view.channels : 1;
-}
-
 static bool has_kernel(const tt_image *image, const tt_target *target) {
-    return tt_can_store(target->dtype) && together(image, target) <= TT_MAX_PIXEL_STEP;
+    return tt_can_store(target->dtype) && tt_channels_together(image, target) <= TT_MAX_PIXEL_STEP;
 }
 
 bool tt_outlet_streams(const tt_image *image, const tt_target *target) {
-    ptrdiff_t pixel_size = together(image, target) * tt_itemsize(target->dtype);
+    ptrdiff_t pixel_size = tt_channels_together(image, target) * tt_itemsize(target->dtype);
     return target->distance == TT_STREAMED && has_kernel(image, target) &&
            (uintptr_t)target->data % (pixel_size & -pixel_size) == 0 &&
            (ptrdiff_t)image->height * image->width * pixel_size >= TT_SHORTEST_STREAM;
@@ -50,7 +45,7 @@ static void store_slowly(tt_sample *sample, const tt_band *band, const tt_outlet
 
 void tt_store_band(tt_sample *sample, const tt_target *target, const tt_band *band, tt_outlet *outlet) {
     const tt_image *image = &sample->image;
-    ptrdiff_t pixel_size = together(image, target) * tt_itemsize(target->dtype);
+    ptrdiff_t pixel_size = tt_channels_together(image, target) * tt_itemsize(target->dtype);
     outlet->data = (uint8_t *)target->data + (ptrdiff_t)band->top * band->width * pixel_size;
     if (has_kernel(image, target))
         sample->kernels->store(band, outlet);

@@ -16,6 +16,11 @@ TT_INLINE bool tt_is_interleaved(const tt_image *image, const tt_target *target)
     return target->channels_last && image->view.channels > 1;
 }
 
+// How many channels lie side by side in the target.
+TT_INLINE int tt_channels_together(const tt_image *image, const tt_target *target) {
+    return tt_is_interleaved(image, target) ? image->view.channels : 1;
+}
+
 // Whether stores would take the image past the caches.
 bool tt_outlet_streams(const tt_image *image, const tt_target *target);
 

@@ -30,8 +30,7 @@ static bool is_sparse(const tt_image *image) {
 
 // Whether a sparse warp takes all of its pixels from a small part of the source, which is then worth finding.
 static bool is_crop(const tt_image *image) {
-    const double(*matrix)[3] = image->warp.matrix;
-    return fabs(matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0]) < TT_SPARSE &&
+    return fabs(tt_determinant(&image->warp)) < TT_SPARSE &&
            image->view.height * TT_CROP_PIXELS_A_ROW < image->height * image->width;
 }
 

@@ -45,7 +45,7 @@ const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom) {
     if (image->view.width < 2 * TT_NARROWEST_SPANNED || !tt_is_mild(&image->warp))
         return NULL;
     const double(*matrix)[3] = image->warp.matrix;
-    double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];
+    double determinant = tt_determinant(&image->warp);
     // Whole rows stream faster, so most of the source is no better than all of it.
     double needed = fabs(determinant) * (bottom - top) * image->width;
     if (fabs(determinant) < 0x1p-6 || needed > 0.75 * image->view.height * image->view.width)

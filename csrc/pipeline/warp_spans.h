@@ -3,6 +3,11 @@
 
 #include "pipeline/sample.h"
 
+// Of an affine warp. Its size is the area of source for each pixel of the result.
+TT_INLINE double tt_determinant(const tt_warp *warp) {
+    return warp->matrix[0][0] * warp->matrix[1][1] - warp->matrix[0][1] * warp->matrix[1][0];
+}
+
 // Whether the warp is affine, and floats place its pixels well within the spans' margin.
 bool tt_is_mild(const tt_warp *warp);
 

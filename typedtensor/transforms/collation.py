@@ -47,7 +47,8 @@ def collate(
         for_inputs.append(programs[0])
         for_targets.append(programs[1])
     joined = join_items(inputs, for_inputs), join_items(targets, for_targets) if has_targets else None
-    return Pipeline(joined[0], for_inputs[0], joined[1], for_targets[0], True).batch(order, span, 1, allocate)
+    pipeline = Pipeline(joined[0], for_inputs[0], joined[1], for_targets[0], is_collated=True)
+    return pipeline.batch(order, span, 1, allocate)
 
 
 def _check(role: str, item: NDArray[Any], spec: Spec | None, index: int, reason: str = "") -> None:
