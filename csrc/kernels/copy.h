@@ -67,138 +67,161 @@ static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *copy, int wi
     }
 }
 
+// In floats.
+#define TT_SMALL_RESULT 16384
+
+// What is known of a copy when its loop is compiled.
+typedef struct {
+    enum {
+        TT_ADJACENT, // the elements wanted lie side by side
+        TT_STRAIGHT, // they are evenly spaced
+        TT_PLANNED,
+    } columns;
+    tt_distance distance; // only TT_NEAR goes without prefetches
+    tt_dtype dtype;
+    int channels; // how many are made together
+    bool is_packed;
+} tt_copy_form;
+
 // A few channels' worth of rows, as a local that stores to the band cannot alias.
 typedef struct {
-    ptrdiff_t count, plane_stride;
+    ptrdiff_t channel_stride, plane_stride, results_ahead, fetched_stride;
     int pixel_step;
     const tt_column_picker *plan;
     tt_column_picker straight;
     float gain[3], bias[3];
-    ptrdiff_t source_ahead, target_ahead;
-    bool streams;
 } tt_row_copier;
 
-typedef enum {
-    TT_ADJACENT, // the elements wanted lie side by side
-    TT_STRAIGHT, // they are evenly spaced
-    TT_PLANNED,
-} tt_columns;
-
-TT_INLINE void tt_load_pixels(tt_dtype dtype, tt_columns columns, int channels, const tt_row_copier *copier,
-                              const uint8_t *row, ptrdiff_t x, const tt_column_picker *plan,
-                              tt_f32 values[]) {
-    tt_column_picker picker = *plan;
-    if (columns != TT_PLANNED)
-        row += x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype);
-    if (columns == TT_ADJACENT)
-        values[0] = tt_load_as_float(row, dtype);
-    else
-        tt_pick(dtype, channels, row, &picker, copier->pixel_step, 0, values);
-    for (int i = 0; i < channels; i++)
-        values[i] = tt_scale_by(values[i], copier->gain[i], copier->bias[i]);
-}
+typedef struct {
+    const uint8_t *source, *fetched;
+    float *target;
+} tt_copied_row;
 
 // Up to a line of each plane, which one set of prefetches serves. `vectors` is a constant.
-TT_INLINE void tt_copy_vectors(tt_dtype dtype, tt_columns columns, bool fetches, int channels, int vectors,
-                               const tt_row_copier *copier, const uint8_t *row, float *target, ptrdiff_t x,
-                               ptrdiff_t remaining) {
-    if (fetches)
-        __builtin_prefetch(row + copier->source_ahead +
-                               x * (columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(dtype),
-                           0, 2);
-    for (int i = 0; fetches && !copier->streams && i < channels; i++)
-        tt_fetch_place(target + i * copier->plane_stride + x + copier->target_ahead);
+TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copier *copier, tt_copied_row row,
+                               ptrdiff_t x, ptrdiff_t remaining) {
+    const ptrdiff_t pixel_size =
+        (form.columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(form.dtype);
+    const int together = form.is_packed ? form.channels : 1;
+    for (int i = 0; form.distance != TT_NEAR && i < form.channels; i += together)
+        __builtin_prefetch(row.fetched + i * copier->fetched_stride + x * pixel_size, 0, 2);
+    for (int i = 0; form.distance == TT_FAR && i < form.channels; i++)
+        tt_fetch_place(row.target + i * copier->plane_stride + x + copier->results_ahead);
     tt_f32 values[TT_LINE_VECTORS][3];
     const tt_column_picker *plan =
-        columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
-    plan = vectors > 1 && columns == TT_PLANNED ? tt_unknown(plan) : plan;
-    for (int k = 0; k < vectors; k++)
-        tt_load_pixels(dtype, columns, channels, copier, row, x + k * TT_LANES,
-                       plan + (columns == TT_PLANNED ? k : 0), values[k]);
-    for (int i = 0; i < channels; i++)
+        vectors > 1 ? tt_unknown(copier->plan + (size_t)x / TT_LANES) : copier->plan + (size_t)x / TT_LANES;
+    for (int k = 0; k < vectors; k++) {
+        const tt_column_picker picker = form.columns == TT_PLANNED ? plan[k] : copier->straight;
+        const uint8_t *source =
+            row.source + (form.columns == TT_PLANNED ? 0 : (x + k * TT_LANES) * pixel_size);
+        for (int i = 0; i < form.channels; i += together, source += copier->channel_stride)
+            if (form.columns == TT_ADJACENT)
+                values[k][i] = tt_load_as_float(source, form.dtype);
+            else
+                tt_pick(form.dtype, together, source, &picker, copier->pixel_step, 0, values[k] + i);
+    }
+    for (int i = 0; i < form.channels; i++)
         for (int k = 0; k < vectors; k++)
-            tt_put(TT_FLOAT, (uint8_t *)(target + i * copier->plane_stride + x), k * TT_LANES, values[k][i],
-                   remaining, fetches && copier->streams ? TT_STREAMED : TT_NEAR);
+            tt_put(TT_FLOAT, (uint8_t *)(row.target + i * copier->plane_stride + x), k * TT_LANES,
+                   tt_scale_by(values[k][i], copier->gain[i], copier->bias[i]), remaining,
+                   form.distance == TT_STREAMED ? TT_STREAMED : TT_NEAR);
 }
 
-// The first four parameters are constants.
-TT_INLINE void tt_copy_planes(tt_dtype dtype, tt_columns columns, bool fetches, int channels,
-                              const tt_view *view, const tt_copy *copy, const tt_band *band,
-                              int first_channel) {
-    ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(dtype);
-    tt_view source = *view;
-    int row = copy->rows.start + copy->rows.step * band->top;
-    int row_step = copy->rows.step;
-    bool reflect = copy->reflect;
-    bool is_one_run = columns != TT_PLANNED && row_step == 1 &&
-                      source.row_stride == band->width * pixel_size && row >= 0 &&
-                      row + band->rows <= source.height;
-    tt_row_copier copier = {is_one_run ? tt_plane_size(band) : band->width,
-                            band->plane_stride,
-                            source.pixel_step,
-                            copy->plan,
-                            tt_plan_columns(dtype, source.pixel_step, tt_lane_numbers() * source.pixel_step),
-                            {0},
-                            {0},
-                            copy->ahead,
-                            band->distance == TT_FAR ? TT_RESULTS_AHEAD : 0,
-                            band->distance == TT_STREAMED};
-    for (int i = 0; i < channels; i++) {
-        copier.gain[i] = tt_gain(band->scaling, first_channel + i);
-        copier.bias[i] = tt_bias(band->scaling, first_channel + i);
+TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, tt_copied_row row,
+                           ptrdiff_t count) {
+    ptrdiff_t x = 0;
+    for (; x + TT_MAX_LANES <= count; x += TT_MAX_LANES)
+        tt_copy_vectors(form, TT_LINE_VECTORS, copier, row, x, TT_LANES);
+    if (__builtin_expect(x == count, 1))
+        return;
+    for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= count; x += TT_LANES)
+        tt_copy_vectors(form, 1, copier, row, x, TT_LANES);
+    if (x < count)
+        tt_copy_vectors(form, 1, copier, row, x, count - x);
+}
+
+// Small planes end too soon to be fetched from within, so each asks for its place in the next result.
+TT_INLINE ptrdiff_t tt_copied_results_ahead(const tt_band *band) {
+    const ptrdiff_t floats = band->channels * band->plane_stride;
+    return band->distance != TT_FAR    ? 0
+           : floats <= TT_SMALL_RESULT ? TT_MAX(floats, TT_RESULTS_AHEAD)
+                                       : TT_RESULTS_AHEAD;
+}
+
+TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, const tt_band *band, int first) {
+    const ptrdiff_t pixel_size = view.pixel_step * tt_itemsize(form.dtype);
+    const bool fetches_upcoming = form.columns != TT_PLANNED && copy.upcoming;
+    tt_row_copier copier = {
+        .channel_stride = view.channel_stride,
+        .plane_stride = band->plane_stride,
+        .results_ahead = tt_copied_results_ahead(band),
+        .fetched_stride = fetches_upcoming ? tt_plane_size(band) * pixel_size : view.channel_stride,
+        .pixel_step = view.pixel_step,
+        .plan = copy.plan,
+        .straight = tt_plan_columns(form.dtype, view.pixel_step, tt_lane_numbers() * view.pixel_step)};
+    for (int i = 0; i < form.channels; i++) {
+        copier.gain[i] = tt_gain(band->scaling, first + i);
+        copier.bias[i] = tt_bias(band->scaling, first + i);
     }
-    source.data += first_channel * source.channel_stride +
-                   (columns == TT_PLANNED ? 0 : copy->columns.start * pixel_size);
-    float *target = tt_plane(band, first_channel);
-    for (const float *end = target + tt_plane_size(band); target < end;
-         target += copier.count, row += row_step) {
-        bool is_inside = (unsigned)row < (unsigned)source.height;
-        const uint8_t *pixels =
-            source.data +
-            (__builtin_expect(is_inside, 1) ? row : tt_fold_index(row, source.height, reflect)) *
-                source.row_stride;
-        ptrdiff_t x = 0;
-        for (; x + TT_MAX_LANES <= copier.count; x += TT_MAX_LANES)
-            tt_copy_vectors(dtype, columns, fetches, channels, TT_LINE_VECTORS, &copier, pixels, target, x,
-                            TT_LANES);
-        for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= copier.count; x += TT_LANES)
-            tt_copy_vectors(dtype, columns, fetches, channels, 1, &copier, pixels, target, x, TT_LANES);
-        if (x < copier.count)
-            tt_copy_vectors(dtype, columns, fetches, channels, 1, &copier, pixels, target, x,
-                            copier.count - x);
+    int y = copy.rows.start + copy.rows.step * band->top;
+    const bool is_one_run = form.columns != TT_PLANNED && copy.rows.step == 1 &&
+                            view.row_stride == band->width * pixel_size && y >= 0 &&
+                            y + band->rows <= view.height;
+    const ptrdiff_t count = is_one_run ? tt_plane_size(band) : band->width;
+    const uint8_t *source = view.data + first * view.channel_stride +
+                            (form.columns == TT_PLANNED ? 0 : copy.columns.start * pixel_size);
+    tt_copied_row row = {.target = tt_plane(band, first),
+                         .fetched = (fetches_upcoming ? copy.upcoming : source) +
+                                    (tt_is_packed(&view) ? 0 : first * copier.fetched_stride)};
+    for (ptrdiff_t room = tt_plane_size(band); room > 0;
+         room -= count, row.target += count, y += copy.rows.step, row.fetched += count * pixel_size) {
+        bool is_inside = (unsigned)y < (unsigned)view.height;
+        row.source =
+            source + (__builtin_expect(is_inside, 1) ? y : tt_fold_index(y, view.height, copy.reflect)) *
+                         view.row_stride;
+        if (!fetches_upcoming)
+            row.fetched = row.source + copy.ahead;
+        // Whole vectors overrun into the next row, which is yet to be made.
+        tt_copy_row(form, &copier, row, TT_MIN((count + TT_LANES - 1) & -TT_LANES, room));
     }
 }
 
-// Packed channels go three at a time, which shares the loads.
-TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_columns columns, bool fetches, const tt_view *view,
-                                const tt_copy *copy, const tt_band *band) {
+// Channels go three at a time, which shares the plan and, if they are packed, the loads.
+TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_copy_form form, const tt_view *view, const tt_copy *copy,
+                                const tt_band *band) {
+#define TT_COPY(channels, is_packed)                                                                         \
+    tt_copy_planes((tt_copy_form){form.columns, form.distance, dtype, channels, is_packed}, *view, *copy,    \
+                   band, channel)
     int channel = 0;
-    for (; columns != TT_ADJACENT && tt_is_packed(view) && channel + 3 <= band->channels; channel += 3)
-        tt_copy_planes(dtype, columns, fetches, 3, view, copy, band, channel);
+    for (; form.columns != TT_ADJACENT && tt_is_packed(view) && channel + 3 <= band->channels; channel += 3)
+        TT_COPY(3, true);
+    for (; form.columns == TT_PLANNED && form.distance != TT_STREAMED && channel + 3 <= band->channels;
+         channel += 3)
+        TT_COPY(3, false);
     for (; channel < band->channels; channel++)
-        tt_copy_planes(dtype, columns, fetches, 1, view, copy, band, channel);
+        TT_COPY(1, false);
 }
 
 // Each form is a function of its own, so that it has all of the registers.
-#define TT_COPY_FORM(name, columns, fetches)                                                                 \
+#define TT_COPY_FORM(name, ...)                                                                              \
     __attribute__((noinline)) static void name(const tt_view *view, const tt_copy *copy,                     \
                                                const tt_band *band) {                                        \
-        TT_FOR_DTYPE(view->dtype, tt_copy_channels, columns, fetches, view, copy, band);                     \
+        TT_FOR_DTYPE(view->dtype, tt_copy_channels, ((tt_copy_form){__VA_ARGS__}), view, copy, band);        \
     }
+#define TT_COPY_FORMS(name, kind)                                                                            \
+    TT_COPY_FORM(tt_copy_##name, .columns = kind, .distance = TT_NEAR)                                       \
+    TT_COPY_FORM(tt_fetch_##name, .columns = kind, .distance = TT_FAR)                                       \
+    TT_COPY_FORM(tt_stream_##name, .columns = kind, .distance = TT_STREAMED)
 
-TT_COPY_FORM(tt_copy_adjacent, TT_ADJACENT, false)
-TT_COPY_FORM(tt_copy_straight, TT_STRAIGHT, false)
-TT_COPY_FORM(tt_copy_planned, TT_PLANNED, false)
-TT_COPY_FORM(tt_fetch_adjacent, TT_ADJACENT, true)
-TT_COPY_FORM(tt_fetch_straight, TT_STRAIGHT, true)
-TT_COPY_FORM(tt_fetch_planned, TT_PLANNED, true)
+TT_COPY_FORMS(adjacent, TT_ADJACENT)
+TT_COPY_FORMS(straight, TT_STRAIGHT)
+TT_COPY_FORMS(planned, TT_PLANNED)
 
 static void tt_copy_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
-    bool fetches = copy->ahead || band->distance != TT_NEAR;
-    if (copy->plan)
-        (fetches ? tt_fetch_planned : tt_copy_planned)(view, copy, band);
-    else if (view->pixel_step == 1)
-        (fetches ? tt_fetch_adjacent : tt_copy_adjacent)(view, copy, band);
-    else
-        (fetches ? tt_fetch_straight : tt_copy_straight)(view, copy, band);
+    const bool fetches = copy->ahead || copy->upcoming || band->distance == TT_FAR;
+#define TT_FORM_OF(name)                                                                                     \
+    (band->distance == TT_STREAMED ? tt_stream_##name : fetches ? tt_fetch_##name : tt_copy_##name)
+    (copy->plan              ? TT_FORM_OF(planned)
+     : view->pixel_step == 1 ? TT_FORM_OF(adjacent)
+                             : TT_FORM_OF(straight))(view, copy, band);
 }

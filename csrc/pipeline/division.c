@@ -78,9 +78,10 @@ static tt_distance distance_of(const tt_field *field, int64_t rows, bool is_earl
     // Of a much larger source, a crop may read little.
     double read = TT_MIN((double)rows * field->source.planar.size, 2.0 * size);
     // The last result is still held, and a loader also makes the next one early.
-    if ((2.0 + is_early) * size + read > TT_STREAMED_BYTES)
+    double held = (2.0 + is_early) * size;
+    if (held + read > TT_STREAMED_BYTES)
         return TT_STREAMED;
-    return size > TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
+    return held > 2 * TT_CACHED_BYTES ? TT_FAR : TT_NEAR;
 }
 
 void tt_divide(tt_batch *batch, int threads, bool is_early) {

@@ -27,7 +27,7 @@ TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entries *entries
         prefetch(source, entries->rows[i], TT_MIN(loaded_size(source), TT_PREFETCH_BYTES));
 }
 
-// The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
+// The processor drops prefetches that come in long bursts, so steps and kernels ask for a row piece by piece.
 TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample) {
     sample->upcoming = source->data + row * source->stride + source->low;
     sample->upcoming_size = loaded_size(source);
@@ -35,10 +35,9 @@ TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample)
 
 TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
     size = TT_MIN(size, sample->upcoming_size);
+    const uint8_t *piece = tt_take_upcoming(sample, size);
     for (ptrdiff_t offset = 0; offset < size; offset += 64)
-        __builtin_prefetch(sample->upcoming + offset);
-    sample->upcoming += size;
-    sample->upcoming_size -= size;
+        __builtin_prefetch(piece + offset);
 }
 
 // Threads that share a row each take a part of it.
@@ -154,11 +153,10 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
     // A prefetch holds up the processor while its page is looked up. Back to back, those waits overlap.
     for (int i = 0; source->last_offset > TT_CACHED_BYTES && i < entries->known; i++)
         __builtin_prefetch(source->data + rows[i] * source->stride);
+    prefetch_ahead(source, entries, 0, distance);
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
-        if (i == 0 || !sample->is_particular)
-            prefetch_ahead(source, entries, i, distance);
-        if (sample->is_particular && i + distance < entries->known)
+        if (i + distance < entries->known)
             announce(source, rows[i + distance], sample);
 
         // A description that owes nothing to the last sample serves this one too.
@@ -171,9 +169,11 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             begin(field, sample, entries, i);
             run_steps(field, sample, 0, field->program->step_count);
         }
-        if (sample->upcoming_size > 0 && sample->upcoming_size <= TT_PREFETCH_BYTES)
+        // A copy fetches some of it as it goes.
+        if (sample->image.producer != TT_COPY && sample->upcoming_size <= TT_PREFETCH_BYTES)
             fetch_piece(sample, TT_PREFETCH_BYTES);
         finish(field->program, sample, results + i * field->result_size, is_repeat);
+        fetch_piece(sample, TT_PREFETCH_BYTES);
         sample->upcoming_size = 0;
     }
 }

@@ -101,6 +101,12 @@ _Noreturn static inline void tt_fail(tt_sample *sample, tt_status status, double
     _longjmp(sample->escape, 1);
 }
 
+// The next `size` of the upcoming bytes, which the caller is to prefetch.
+TT_INLINE const uint8_t *tt_take_upcoming(tt_sample *sample, ptrdiff_t size) {
+    sample->upcoming_size -= size;
+    return (sample->upcoming += size) - size;
+}
+
 // The slot's old contents are lost if it has to grow.
 TT_INLINE void *tt_reserve(tt_sample *sample, tt_slot slot, size_t size) {
     void *data = sample->scratch->slots[slot].data;
