@@ -108,9 +108,10 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     table->rows = tt_reserve(sample, TT_SLOT_PLAN, working_size + planes * table->plane_size);
     table->data = table->rows + working_size + 64 + row_size;
     table->spans = image->warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
+    // At the end of an array, the rows that lack slack go apart, since they have to be copied.
+    int first_apart = image->end ? view->height - 1 - TT_SLACK / (view->width * view->pixel_step) : 0;
     for (table->top = 0; table->top < view->height + 2; table->top = table->bottom) {
-        // Near the end of an array, this leaves few rows to be copied.
-        table->bottom = image->end ? TT_MIN(table->top + 128, view->height + 2) : view->height + 2;
+        table->bottom = table->top < first_apart ? first_apart : view->height + 2;
         tt_view readable;
         if (image->end)
             readable = tt_readable_rows(sample, *view, TT_MIN(TT_MAX(table->top - 1, 0), view->height - 1),
