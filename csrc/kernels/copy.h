@@ -85,35 +85,33 @@ typedef struct {
 
 // A few channels' worth of rows, as a local that stores to the band cannot alias.
 typedef struct {
-    ptrdiff_t channel_stride, plane_stride, results_ahead, fetched_stride;
+    ptrdiff_t channel_stride, plane_stride, ahead, results_ahead;
     int pixel_step;
     const tt_column_picker *plan;
     tt_column_picker straight;
     float gain[3], bias[3];
 } tt_row_copier;
 
-typedef struct {
-    const uint8_t *source, *fetched;
-    float *target;
-} tt_copied_row;
-
 // Up to a line of each plane, which one set of prefetches serves. `vectors` is a constant.
-TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copier *copier, tt_copied_row row,
-                               ptrdiff_t x, ptrdiff_t remaining) {
+TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copier *copier,
+                               const uint8_t *row, float *target, ptrdiff_t x, ptrdiff_t remaining) {
     const ptrdiff_t pixel_size =
         (form.columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(form.dtype);
-    const int together = form.is_packed ? form.channels : 1;
+    const int together = form.is_packed ? form.channels : 1,
+              lines = form.is_packed ? tt_itemsize(form.dtype) : 1;
     for (int i = 0; form.distance != TT_NEAR && i < form.channels; i += together)
-        __builtin_prefetch(row.fetched + i * copier->fetched_stride + x * pixel_size, 0, 2);
+        for (int k = 0; k < lines; k++)
+            __builtin_prefetch(row + i * copier->channel_stride + x * pixel_size + copier->ahead + 64 * k, 0,
+                               2);
     for (int i = 0; form.distance == TT_FAR && i < form.channels; i++)
-        tt_fetch_place(row.target + i * copier->plane_stride + x + copier->results_ahead);
+        tt_fetch_place(target + i * copier->plane_stride + x + copier->results_ahead);
     tt_f32 values[TT_LINE_VECTORS][3];
     const tt_column_picker *plan =
-        vectors > 1 ? tt_unknown(copier->plan + (size_t)x / TT_LANES) : copier->plan + (size_t)x / TT_LANES;
+        form.columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
+    plan = vectors > 1 && form.columns == TT_PLANNED ? tt_unknown(plan) : plan;
     for (int k = 0; k < vectors; k++) {
-        const tt_column_picker picker = form.columns == TT_PLANNED ? plan[k] : copier->straight;
-        const uint8_t *source =
-            row.source + (form.columns == TT_PLANNED ? 0 : (x + k * TT_LANES) * pixel_size);
+        const tt_column_picker picker = plan[form.columns == TT_PLANNED ? k : 0];
+        const uint8_t *source = row + (form.columns == TT_PLANNED ? 0 : (x + k * TT_LANES) * pixel_size);
         for (int i = 0; i < form.channels; i += together, source += copier->channel_stride)
             if (form.columns == TT_ADJACENT)
                 values[k][i] = tt_load_as_float(source, form.dtype);
@@ -122,22 +120,22 @@ TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copi
     }
     for (int i = 0; i < form.channels; i++)
         for (int k = 0; k < vectors; k++)
-            tt_put(TT_FLOAT, (uint8_t *)(row.target + i * copier->plane_stride + x), k * TT_LANES,
+            tt_put(TT_FLOAT, (uint8_t *)(target + i * copier->plane_stride + x), k * TT_LANES,
                    tt_scale_by(values[k][i], copier->gain[i], copier->bias[i]), remaining,
                    form.distance == TT_STREAMED ? TT_STREAMED : TT_NEAR);
 }
 
-TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, tt_copied_row row,
+TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, const uint8_t *row, float *target,
                            ptrdiff_t count) {
     ptrdiff_t x = 0;
     for (; x + TT_MAX_LANES <= count; x += TT_MAX_LANES)
-        tt_copy_vectors(form, TT_LINE_VECTORS, copier, row, x, TT_LANES);
+        tt_copy_vectors(form, TT_LINE_VECTORS, copier, row, target, x, TT_LANES);
     if (__builtin_expect(x == count, 1))
         return;
     for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= count; x += TT_LANES)
-        tt_copy_vectors(form, 1, copier, row, x, TT_LANES);
+        tt_copy_vectors(form, 1, copier, row, target, x, TT_LANES);
     if (x < count)
-        tt_copy_vectors(form, 1, copier, row, x, count - x);
+        tt_copy_vectors(form, 1, copier, row, target, x, count - x);
 }
 
 // Small planes end too soon to be fetched from within, so each asks for its place in the next result.
@@ -150,12 +148,11 @@ TT_INLINE ptrdiff_t tt_copied_results_ahead(const tt_band *band) {
 
 TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, const tt_band *band, int first) {
     const ptrdiff_t pixel_size = view.pixel_step * tt_itemsize(form.dtype);
-    const bool fetches_upcoming = form.columns != TT_PLANNED && copy.upcoming;
     tt_row_copier copier = {
         .channel_stride = view.channel_stride,
         .plane_stride = band->plane_stride,
+        .ahead = copy.ahead,
         .results_ahead = tt_copied_results_ahead(band),
-        .fetched_stride = fetches_upcoming ? tt_plane_size(band) * pixel_size : view.channel_stride,
         .pixel_step = view.pixel_step,
         .plan = copy.plan,
         .straight = tt_plan_columns(form.dtype, view.pixel_step, tt_lane_numbers() * view.pixel_step)};
@@ -170,19 +167,14 @@ TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, con
     const ptrdiff_t count = is_one_run ? tt_plane_size(band) : band->width;
     const uint8_t *source = view.data + first * view.channel_stride +
                             (form.columns == TT_PLANNED ? 0 : copy.columns.start * pixel_size);
-    tt_copied_row row = {.target = tt_plane(band, first),
-                         .fetched = (fetches_upcoming ? copy.upcoming : source) +
-                                    (tt_is_packed(&view) ? 0 : first * copier.fetched_stride)};
+    float *target = tt_plane(band, first);
     for (ptrdiff_t room = tt_plane_size(band); room > 0;
-         room -= count, row.target += count, y += copy.rows.step, row.fetched += count * pixel_size) {
+         room -= count, target += count, y += copy.rows.step) {
         bool is_inside = (unsigned)y < (unsigned)view.height;
-        row.source =
-            source + (__builtin_expect(is_inside, 1) ? y : tt_fold_index(y, view.height, copy.reflect)) *
-                         view.row_stride;
-        if (!fetches_upcoming)
-            row.fetched = row.source + copy.ahead;
+        int row = __builtin_expect(is_inside, 1) ? y : tt_fold_index(y, view.height, copy.reflect);
         // Whole vectors overrun into the next row, which is yet to be made.
-        tt_copy_row(form, &copier, row, TT_MIN((count + TT_LANES - 1) & -TT_LANES, room));
+        tt_copy_row(form, &copier, source + row * view.row_stride, target,
+                    TT_MIN((count + TT_LANES - 1) & -TT_LANES, room));
     }
 }
 
@@ -218,7 +210,7 @@ TT_COPY_FORMS(straight, TT_STRAIGHT)
 TT_COPY_FORMS(planned, TT_PLANNED)
 
 static void tt_copy_kernel(const tt_view *view, const tt_copy *copy, const tt_band *band) {
-    const bool fetches = copy->ahead || copy->upcoming || band->distance == TT_FAR;
+    const bool fetches = copy->ahead || band->distance == TT_FAR;
 #define TT_FORM_OF(name)                                                                                     \
     (band->distance == TT_STREAMED ? tt_stream_##name : fetches ? tt_fetch_##name : tt_copy_##name)
     (copy->plan              ? TT_FORM_OF(planned)

@@ -98,8 +98,6 @@ typedef struct {
     bool reflect;
     ptrdiff_t ahead; // how far on from each pixel to prefetch, in bytes; or 0
     void *plan;      // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
-    // Null, or memory to prefetch in place of the view's: as many bytes as the band's pixels have there.
-    const uint8_t *upcoming;
 } tt_copy;
 
 typedef struct {

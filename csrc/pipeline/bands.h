@@ -34,14 +34,14 @@ static inline int tt_part_start(int height, int band_rows, int part, int parts) 
 static inline ptrdiff_t tt_copy_ahead(const tt_image *image) {
     const tt_view *view = &image->view;
     ptrdiff_t row_size = (ptrdiff_t)image->width * view->pixel_step * tt_itemsize(view->dtype);
-    if (row_size * image->height <= TT_PREFETCH_BYTES || image->height == 1)
-        return 0;
+    if (image->to_later || row_size * image->height <= TT_PREFETCH_BYTES || image->height == 1)
+        return image->to_later;
     return (TT_PREFETCH_BYTES / row_size + 1) * image->rows.step * view->row_stride;
 }
 
 TT_INLINE tt_copy tt_plan_copy(tt_sample *sample, bool needs_pickers) {
     const tt_image *image = &sample->image;
-    tt_copy copy = {image->rows, image->columns, image->reflect, tt_copy_ahead(image), NULL, NULL};
+    tt_copy copy = {image->rows, image->columns, image->reflect, tt_copy_ahead(image), NULL};
     if (needs_pickers || image->columns.step < 0 || image->columns.start < 0 ||
         image->columns.start + image->width > image->view.width) {
         copy.plan = tt_reserve(sample, TT_SLOT_PLAN, tt_copy_plan_size(image->width));

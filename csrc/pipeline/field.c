@@ -3,6 +3,9 @@
 #include "pipeline/render.h"
 
 #define TT_PREFETCH_PIECE 1024
+// Larger samples would push each other out of the nearer caches, so a copy fetches its own later rows
+// instead.
+#define TT_LARGEST_FOLLOWED (48 << 10)
 
 static int prefetch_distance(const tt_source *source) {
     return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
@@ -27,7 +30,7 @@ TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entries *entries
         prefetch(source, entries->rows[i], TT_MIN(loaded_size(source), TT_PREFETCH_BYTES));
 }
 
-// The processor drops prefetches that come in long bursts, so steps and kernels ask for a row piece by piece.
+// The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
 TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample) {
     sample->upcoming = source->data + row * source->stride + source->low;
     sample->upcoming_size = loaded_size(source);
@@ -35,9 +38,10 @@ TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample)
 
 TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
     size = TT_MIN(size, sample->upcoming_size);
-    const uint8_t *piece = tt_take_upcoming(sample, size);
     for (ptrdiff_t offset = 0; offset < size; offset += 64)
-        __builtin_prefetch(piece + offset);
+        __builtin_prefetch(sample->upcoming + offset);
+    sample->upcoming += size;
+    sample->upcoming_size -= size;
 }
 
 // Threads that share a row each take a part of it.
@@ -143,6 +147,18 @@ TT_INLINE void draw_from_stock(tt_sample *sample, tt_stock *stock, const tt_entr
         stock->positions[i] = tt_position(entries->order, entries->span, at + i);
 }
 
+// A copy fetches the announced sample at an even pace, where it reads its own. That leaves the last lines.
+TT_INLINE void leave_to_copy(const tt_source *source, int64_t row, tt_sample *sample) {
+    const ptrdiff_t size = loaded_size(source), left = TT_MIN(sample->upcoming_size, 128);
+    const uint8_t *end = sample->upcoming + sample->upcoming_size;
+    sample->image.to_later = 0;
+    if (sample->image.producer != TT_COPY || size > TT_LARGEST_FOLLOWED || !left)
+        return;
+    sample->image.to_later = end - size - (source->data + row * source->stride + source->low);
+    sample->upcoming = end - left;
+    sample->upcoming_size = left;
+}
+
 static void run_separately(const tt_field *field, tt_sample *sample, const tt_entries *entries,
                            uint8_t *results) {
     const tt_source *source = &field->source;
@@ -169,11 +185,11 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             begin(field, sample, entries, i);
             run_steps(field, sample, 0, field->program->step_count);
         }
-        // A copy fetches some of it as it goes.
-        if (sample->image.producer != TT_COPY && sample->upcoming_size <= TT_PREFETCH_BYTES)
+        if (!sample->is_particular)
+            leave_to_copy(source, rows[i], sample);
+        if (!sample->is_particular || sample->upcoming_size <= TT_PREFETCH_BYTES)
             fetch_piece(sample, TT_PREFETCH_BYTES);
         finish(field->program, sample, results + i * field->result_size, is_repeat);
-        fetch_piece(sample, TT_PREFETCH_BYTES);
         sample->upcoming_size = 0;
     }
 }

@@ -18,6 +18,7 @@ tt_view tt_planar_view(const void *data, tt_dtype dtype, int channels, int heigh
 void tt_image_reset(tt_image *image, tt_view view) {
     image->view = view;
     image->end = NULL;
+    image->to_later = 0;
     image->height = view.height;
     image->width = view.width;
     image->producer = TT_COPY;

@@ -3,8 +3,6 @@
 #include "pipeline/bands.h"
 #include "pipeline/image.h"
 
-#define TT_LEVELS_AHEAD 2048
-
 // Whether all effects are fills with bytes, which are then scaled as the pixels are.
 static bool keeps_levels(const tt_sample *sample) {
     const tt_image *image = &sample->image;
@@ -42,13 +40,14 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
                     .plane_stride = together > 1 ? 0 : plane_length,
                     .channels = image->view.channels,
                     .width = image->width};
-    tt_levels run = {.ahead = moves || plane_length <= TT_PREFETCH_BYTES ? 0 : TT_LEVELS_AHEAD,
+    tt_levels run = {.ahead = moves ? 0 : tt_copy_ahead(image),
                      .channels = together,
                      .scaling = image->scaling,
                      .dtype = target->dtype,
                      .streams = target->distance == TT_STREAMED};
     if (moves && !target->is_repeat)
         sample->plan.copy = tt_plan_copy(sample, true);
+    sample->plan.copy.ahead = tt_copy_ahead(image);
     band.top = tt_part_start(image->height, band_rows, target->part, target->parts);
     for (int end = tt_part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
          band.top += band.rows) {

@@ -18,17 +18,6 @@ static void make_plan(tt_sample *sample, int top, int bottom, bool is_repeat) {
         sample->plan.copy = tt_plan_copy(sample, false);
 }
 
-// A small copy fetches a later sample at an even pace, unless it follows a plan and has no time to spare.
-static void copy_band(tt_sample *sample, const tt_view *view, const tt_band *band) {
-    tt_copy *copy = &sample->plan.copy;
-    ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(view->dtype);
-    ptrdiff_t size = (ptrdiff_t)band->rows * band->width * pixel_size * tt_plane_count(view);
-    bool fetches =
-        !copy->ahead && !copy->plan && pixel_size * TT_MAX_LANES <= 64 && size <= sample->upcoming_size;
-    copy->upcoming = fetches ? tt_take_upcoming(sample, size) : NULL;
-    sample->kernels->copy(view, copy, band);
-}
-
 static void produce(tt_sample *sample, const tt_band *band) {
     const tt_plan *plan = &sample->plan;
     const tt_image *image = &sample->image;
@@ -42,7 +31,7 @@ static void produce(tt_sample *sample, const tt_band *band) {
         view = &readable;
     }
     if (image->producer == TT_COPY)
-        copy_band(sample, view, band);
+        kernels->copy(view, &plan->copy, band);
     else if (image->producer == TT_FILTER)
         (plan->filter.pickers ? kernels->short_filter : kernels->filter)(view, &plan->filter, band);
     else if (image->producer == TT_HALVE)

@@ -51,6 +51,7 @@ typedef enum {
 typedef struct {
     tt_view view;
     const uint8_t *end; // of the array that holds the view, if that leaves it too little slack; or null
+    ptrdiff_t to_later; // from the view to that of a later sample with this description, to prefetch; or 0
     int height, width;  // of the result
     tt_producer producer;
     tt_axis rows, columns; // the crop and flips of a copy or a filter
@@ -99,12 +100,6 @@ _Noreturn static inline void tt_fail(tt_sample *sample, tt_status status, double
     sample->failure.status = status;
     sample->failure.value = value;
     _longjmp(sample->escape, 1);
-}
-
-// The next `size` of the upcoming bytes, which the caller is to prefetch.
-TT_INLINE const uint8_t *tt_take_upcoming(tt_sample *sample, ptrdiff_t size) {
-    sample->upcoming_size -= size;
-    return (sample->upcoming += size) - size;
 }
 
 // The slot's old contents are lost if it has to grow.
