@@ -226,8 +226,19 @@ static bool only_halves(const tt_view *view, tt_axis_filter rows, tt_axis_filter
            2 * columns.length == view->width;
 }
 
+// Leaves that of floats, whose mean may be so much of them that filtering first would round the rest away.
+static tt_scaling take_scaling(tt_image *image) {
+    tt_scaling none = {NULL, NULL}, scaling = image->scaling;
+    if (image->producer != TT_COPY || image->view.dtype == TT_FLOAT || image->effect_count)
+        return none;
+    image->scaling = none;
+    return scaling;
+}
+
 void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter columns) {
     tt_image *image = &sample->image;
+    // The weights sum to one, so scaling can wait, and the filter read the stored levels.
+    tt_scaling scaling = take_scaling(image);
     bool flips = columns.kind != TT_NEAREST && undo_flip(image);
     if (image->view.pixel_step > tt_widest_filter_step(&image->view) || !reduce_to_view(image))
         settle(sample);
@@ -237,6 +248,7 @@ void tt_image_filter(tt_sample *sample, tt_axis_filter rows, tt_axis_filter colu
     image->height = rows.length;
     image->width = columns.length;
     image->columns = flips ? (tt_axis){columns.length - 1, -1} : forward;
+    image->scaling = scaling;
     image->is_bytes &= rows.kind == TT_NEAREST;
 }
 
