@@ -1,9 +1,11 @@
 // The producer for uint8 pixels that are resized to exactly half. The weights are then 1, 3, 3 and 1 along
 // each axis, or 1 and 1 without antialiasing, so sums are whole numbers, and two fit a lane. Rows are sorted
-// into a ring of planes, summed, and then scaled.
+// into planes, summed, and then scaled.
 #pragma once
 
 #define TT_HALVED_ROWS_AHEAD 8
+// Weights are scaled to this total, so that the high byte of a sum is its level.
+#define TT_HALVED_TOTAL 256
 
 // How a view's rows are sorted into planes. Those run the way that the result does, and start with its first
 // block.
@@ -27,20 +29,22 @@ TT_INLINE tt_sorting tt_plan_sorting(const tt_view *view, const tt_halving *halv
     return sorting;
 }
 
-TT_INLINE uint8_t *tt_sorted_row(const tt_view *view, const tt_halving *halving, int row) {
-    return halving->ring + (row & halving->ring_mask) * view->channels * halving->plane_size;
-}
-
-// Sorts rows [top, bottom) of the channels that lie together from `first` on. `channels` is a constant: how
-// many those are, or 0 if a plane only has to be copied.
+// Sorts `count` rows, from `top` on, of the channels that lie together from `first` on. `channels` is a
+// constant: how many those are, or 0 if a plane only has to be copied. Rows beyond the view are zeros.
 TT_INLINE void tt_sort_channels(int channels, tt_view view, tt_halving halving, tt_sorting sorting, int first,
-                                int top, int bottom) {
+                                int top, int count) {
     const ptrdiff_t size = sizeof(tt_u32), step = view.pixel_step;
     const ptrdiff_t ahead = halving.rows.step * TT_HALVED_ROWS_AHEAD * view.row_stride;
-    const uint8_t *row =
-        view.data + first * view.channel_stride + top * view.row_stride + sorting.start * step;
-    for (int y = top; y < bottom; y++, row += view.row_stride) {
-        uint8_t *plane = tt_sorted_row(&view, &halving, y) + first * halving.plane_size + sorting.place;
+    for (int k = 0, y = top; k < count; k++, y += halving.rows.step) {
+        uint8_t *plane = halving.sorted + (k * view.channels + first) * halving.plane_size;
+        if ((unsigned)y >= (unsigned)view.height) {
+            for (int i = 0; i < TT_MAX(channels, 1); i++)
+                memset(plane + i * halving.plane_size + sorting.place - 1, 0, sorting.length + 2);
+            continue;
+        }
+        plane += sorting.place;
+        const uint8_t *row =
+            view.data + first * view.channel_stride + y * view.row_stride + sorting.start * step;
         uint8_t *target = plane + (halving.columns.step < 0 ? sorting.length - size : 0);
         for (const uint8_t *source = row; source < row + sorting.length * step;
              source = tt_unknown(source + size * step), target += size * halving.columns.step) {
@@ -57,12 +61,13 @@ TT_INLINE void tt_sort_channels(int channels, tt_view view, tt_halving halving, 
     }
 }
 
-// Sorts those of rows [top, bottom) that the view has.
+// Sorts the last two rows that each of `count` results from `y` on reads.
 __attribute__((noinline)) static void tt_sort_rows(const tt_view *view, const tt_halving *halving,
-                                                   const tt_sorting *sorting, int top, int bottom) {
+                                                   const tt_sorting *sorting, int y, int count) {
     const int together = tt_is_packed(view) && view->channels > 2 ? view->channels : 1;
-#define TT_SORT(channels)                                                                                    \
-    tt_sort_channels(channels, *view, *halving, *sorting, first, TT_MAX(top, 0), TT_MIN(bottom, view->height))
+    const int step = halving->rows.step;
+    const int top = 2 * (halving->rows.start + step * y) + (step < 0) + step * halving->reach;
+#define TT_SORT(channels) tt_sort_channels(channels, *view, *halving, *sorting, first, top, 2 * count)
     for (int first = 0; first < view->channels; first += together)
         together == 4                                   ? TT_SORT(4)
         : together == 3                                 ? TT_SORT(3)
@@ -70,32 +75,35 @@ __attribute__((noinline)) static void tt_sort_rows(const tt_view *view, const tt
                                                         : TT_SORT(1);
 }
 
-// The sum of the weights along an axis, of which the first and the last results lack one.
+// The sum of the weights along an axis, in sixteenths. The first and the last results lack a tap.
 TT_INLINE int tt_total_weight(int reach, tt_axis axis, int at, int source_length) {
     int first = 2 * (axis.start + axis.step * at);
-    return reach ? 8 - (first == 0) - (first + 2 == source_length) : 2;
+    return 16 - 2 * reach * ((first == 0) + (first + 2 == source_length));
 }
 
-// Makes row `y` of each channel. `reach` is a constant.
-TT_INLINE void tt_sum_halves(int reach, const tt_view *view, tt_halving halving, int y, int width,
-                             uint16_t *sums) {
-    const uint8_t *rows[4];
-    for (int t = 0; t < 2 + 2 * reach; t++) {
-        int row = 2 * (halving.rows.start + halving.rows.step * y) - reach + t;
-        rows[t] = (unsigned)row < (unsigned)view->height ? tt_sorted_row(view, &halving, row) : halving.zeros;
-    }
-    for (int channel = 0, channels = view->channels; channel < channels;
-         channel++, sums += halving.sums_stride)
-        for (ptrdiff_t x = 0, at = channel * halving.plane_size - reach; x < width;
-             x += 2 * TT_LANES, at += sizeof(tt_u32)) {
-            tt_u32 sum = {0};
-            for (int t = 0; t < 2 + 2 * reach; t++)
-                for (int i = 0; i <= reach; i++) {
-                    uint32_t across = !reach ? 0x01010101 : i ? 0x01030103 : 0x03010301;
-                    uint32_t down = reach && (t == 1 || t == 2) ? 3 : 1;
-                    sum += tt_weigh_pairs(tt_load_u32(rows[t] + at + 2 * i), (tt_u32){0} + across * down);
-                }
-            tt_store_u32(sums + x, sum);
+TT_INLINE tt_u32 tt_halve_across(int reach, const uint8_t *row) {
+    if (!reach)
+        return tt_weigh_pairs(tt_load_u32(row), (tt_u32){0} + 0x01010101 * (TT_HALVED_TOTAL / 4));
+    return tt_weigh_pairs(tt_load_u32(row - 1), (tt_u32){0} + 0x03010301 * (TT_HALVED_TOTAL / 64)) +
+           tt_weigh_pairs(tt_load_u32(row + 1), (tt_u32){0} + 0x01030103 * (TT_HALVED_TOTAL / 64));
+}
+
+// Makes `count` rows of sums from the sorted rows. `reach` is a constant.
+TT_INLINE void tt_sum_halves(int reach, tt_halving halving, int channels, int width, int count) {
+    const ptrdiff_t row_size = channels * halving.plane_size;
+    for (int y = 0; y < count; y++)
+        for (int channel = 0; channel < channels; channel++) {
+            const uint8_t *rows = halving.sorted + 2 * y * row_size + channel * halving.plane_size;
+            uint8_t *carried = halving.carried + channel * halving.plane_size;
+            uint8_t *sums = (uint8_t *)(halving.sums + channel * halving.sums_stride + y * width);
+            for (ptrdiff_t at = 0; at < 2 * width; at += sizeof(tt_u32)) {
+                tt_u32 upper = tt_halve_across(reach, rows + at);
+                tt_u32 lower = tt_halve_across(reach, rows + row_size + at);
+                tt_u32 both = upper + lower;
+                tt_store_u32(sums + at, reach ? tt_load_u32(carried + at) + both + 2 * upper : both);
+                if (reach)
+                    tt_store_u32(carried + at, both + 2 * lower);
+            }
         }
 }
 
@@ -105,12 +113,15 @@ TT_INLINE void tt_put_halves(tt_dtype dtype, const uint16_t *sums, ptrdiff_t cou
     uint8_t *target = (uint8_t *)band.data + (channel * band.plane_stride + at) * tt_itemsize(dtype);
     const float gain = tt_gain(band.scaling, channel), bias = tt_bias(band.scaling, channel);
     ptrdiff_t x = 0;
-    for (; dtype == TT_UINT8 && x + 4 * TT_LANES <= count; x += 4 * TT_LANES) {
-        tt_i32 levels[4];
-        for (int i = 0; i < 4; i++)
-            levels[i] =
-                tt_to_i32(tt_load_as_float((const uint8_t *)(sums + x + i * TT_LANES), TT_UINT16) * share);
-        tt_put_four(dtype, target + x, levels);
+    for (; dtype == TT_UINT8 && share == 1.0f / TT_HALVED_TOTAL && x + 4 * TT_LANES <= count;
+         x += 4 * TT_LANES) {
+        tt_u32 pairs[2];
+        for (int i = 0; i < 2; i++) {
+            pairs[i] = tt_load_u32(sums + x + 2 * i * TT_LANES);
+            // Halves go to the even level.
+            pairs[i] += 0x007f007f + (pairs[i] >> 8 & 0x00010001);
+        }
+        tt_store_u32(target + x, tt_pack_high_bytes(pairs));
     }
     for (; x < count; x += TT_LANES) {
         tt_f32 values = tt_load_as_float((const uint8_t *)(sums + x), TT_UINT16) * share;
@@ -124,7 +135,7 @@ TT_INLINE void tt_put_halves(tt_dtype dtype, const uint16_t *sums, ptrdiff_t cou
 TT_INLINE void tt_put_halved_rows(tt_dtype dtype, const tt_view *view, tt_halving halving, tt_band band,
                                   int y, int rows) {
     const int total = tt_total_weight(halving.reach, halving.rows, band.top + y, view->height);
-    const float share = 1.0f / (total * (halving.reach ? 8 : 2));
+    const float share = 1.0f / (total * 16);
     float end_shares[2];
     for (int i = 0; i < 2; i++)
         end_shares[i] = 1.0f / (total * tt_total_weight(halving.reach, halving.columns, i * (band.width - 1),
@@ -150,22 +161,21 @@ TT_INLINE void tt_put_halved_rows(tt_dtype dtype, const tt_view *view, tt_halvin
 TT_INLINE int tt_rows_alike(const tt_view *view, const tt_halving *halving, int y) {
     const int row = halving->rows.start + halving->rows.step * y, last = view->height / 2 - 1;
     const int inner = row == 0 || row == last ? 1 : halving->rows.step > 0 ? last - row : row;
-    return TT_MIN(halving->ring_mask / 2, inner);
+    return TT_MIN(halving->group, inner);
 }
 
 static void tt_halve_kernel(const tt_view *view, const tt_halving *halving, const tt_band *band) {
     const tt_sorting sorting = tt_plan_sorting(view, halving, band->width);
-    const int reach = halving->reach, step = halving->rows.step;
+    // The row before the first is made for what it carries over.
+    if (halving->reach && band->top == halving->top) {
+        tt_sort_rows(view, halving, &sorting, band->top - 1, 1);
+        tt_sum_halves(1, *halving, band->channels, band->width, 1);
+    }
     for (int y = band->top, end = y + band->rows, count; y < end; y += count) {
         count = TT_MIN(tt_rows_alike(view, halving, y), end - y);
-        int top = 2 * (halving->rows.start + step * (step > 0 ? y : y + count - 1)) - reach;
-        // The ring still has the rows that these share with the result before them.
-        int held = y > halving->top ? 2 * reach : 0;
-        tt_sort_rows(view, halving, &sorting, top + held * (step > 0),
-                     top + 2 * (count + reach) - held * (step < 0));
-        for (int i = 0; i < count; i++)
-            reach ? tt_sum_halves(1, view, *halving, y + i, band->width, halving->sums + i * band->width)
-                  : tt_sum_halves(0, view, *halving, y + i, band->width, halving->sums + i * band->width);
+        tt_sort_rows(view, halving, &sorting, y, count);
+        halving->reach ? tt_sum_halves(1, *halving, band->channels, band->width, count)
+                       : tt_sum_halves(0, *halving, band->channels, band->width, count);
         band->dtype == TT_FLOAT ? tt_put_halved_rows(TT_FLOAT, view, *halving, *band, y - band->top, count)
                                 : tt_put_halved_rows(TT_UINT8, view, *halving, *band, y - band->top, count);
     }

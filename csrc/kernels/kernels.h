@@ -196,14 +196,15 @@ typedef struct {
     tt_axis rows, columns;
     int reach; // of the taps beyond a pixel's own 2 x 2 block: 1 with antialiasing, or 0
     int top;   // the first row of the result to be made; the bands follow on from it
-    // ring_mask + 1 rows of the source and one of zeros, with a plane for each channel. Each has a vector of
+    int group; // the most rows of the result that are made together
+    // Two rows of the source for each of those, with a plane for each channel. Each plane has a vector of
     // room on both sides.
-    uint8_t *ring, *zeros;
-    int ring_mask;
+    uint8_t *sorted;
     ptrdiff_t plane_size;
-    // For each channel, ring_mask / 2 rows of the result, and then two vectors of room.
+    // For each channel, a group of rows of the result, and then two vectors of room.
     uint16_t *sums;
     ptrdiff_t sums_stride;
+    uint8_t *carried; // laid out as one sorted row: what the last two add to the next row of the result
 } tt_halving;
 
 typedef struct tt_effect tt_effect;

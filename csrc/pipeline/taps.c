@@ -136,20 +136,15 @@ tt_halving tt_plan_halving(tt_sample *sample, int top) {
                           .columns = image->columns,
                           .reach = image->row_filter.kind == TT_ANTIALIASED,
                           .top = top,
-                          .ring_mask = TT_RING_ROWS - 1,
                           .plane_size =
                               ((2 * image->width + vector_size - 1) & -vector_size) + 2 * vector_size};
     const ptrdiff_t row_size = channels * halving.plane_size;
-    while (halving.ring_mask > 3 && halving.ring_mask * row_size > TT_RING_FLOATS * (ptrdiff_t)sizeof(float))
-        halving.ring_mask /= 2;
-    halving.sums_stride = tt_padded(halving.ring_mask / 2 * image->width) + 2 * TT_MAX_LANES;
-    const ptrdiff_t ring_start = vector_size + row_size,
-                    sums_start = ring_start + (halving.ring_mask + 1) * row_size;
-    uint8_t *memory =
+    halving.group = TT_MAX(TT_MIN(TT_RING_FLOATS * sizeof(float) / 2 / row_size, TT_MAX_LANES), 1);
+    halving.sums_stride = tt_padded(halving.group * image->width) + 2 * TT_MAX_LANES;
+    const ptrdiff_t sums_start = (1 + 2 * halving.group) * row_size;
+    halving.carried =
         tt_reserve(sample, TT_SLOT_PLAN, sums_start + channels * halving.sums_stride * sizeof(uint16_t));
-    memset(memory, 0, ring_start);
-    halving.zeros = memory + vector_size;
-    halving.ring = memory + ring_start;
-    halving.sums = (uint16_t *)(memory + sums_start);
+    halving.sorted = halving.carried + row_size;
+    halving.sums = (uint16_t *)(halving.carried + sums_start);
     return halving;
 }

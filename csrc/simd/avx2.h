@@ -143,6 +143,12 @@ TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     return (tt_u32)_mm256_permute4x64_epi64(packed, 0xd8);
 }
 
+TT_INLINE tt_u32 tt_pack_high_bytes(const tt_u32 pairs[2]) {
+    __m256i packed =
+        _mm256_packus_epi16(_mm256_srli_epi16((__m256i)pairs[0], 8), _mm256_srli_epi16((__m256i)pairs[1], 8));
+    return (tt_u32)_mm256_permute4x64_epi64(packed, 0xd8);
+}
+
 TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
     return (tt_u32)_mm256_set_m128i(_mm256_cvtps_ph(values[1], _MM_FROUND_TO_NEAREST_INT),
                                     _mm256_cvtps_ph(values[0], _MM_FROUND_TO_NEAREST_INT));

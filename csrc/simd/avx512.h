@@ -138,6 +138,11 @@ TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     return (tt_u32)_mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), packed);
 }
 
+TT_INLINE tt_u32 tt_pack_high_bytes(const tt_u32 pairs[2]) {
+    tt_u32 index = (tt_u32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x08080808 + 0x07050301;
+    return (tt_u32)_mm512_permutex2var_epi8((__m512i)pairs[0], (__m512i)index, (__m512i)pairs[1]);
+}
+
 TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
     __m512i low = _mm512_castsi256_si512(_mm512_cvtps_ph(values[0], _MM_FROUND_TO_NEAREST_INT));
     return (tt_u32)_mm512_inserti64x4(low, _mm512_cvtps_ph(values[1], _MM_FROUND_TO_NEAREST_INT), 1);

@@ -145,6 +145,10 @@ TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     return (tt_u32)vuzp1q_u16((uint16x8_t)values[0], (uint16x8_t)values[1]);
 }
 
+TT_INLINE tt_u32 tt_pack_high_bytes(const tt_u32 pairs[2]) {
+    return (tt_u32)vuzp2q_u8((uint8x16_t)pairs[0], (uint8x16_t)pairs[1]);
+}
+
 TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {
     return (tt_u32)vcvt_high_f16_f32(vcvt_f16_f32(values[0]), values[1]);
 }

@@ -104,7 +104,7 @@ TT_INLINE tt_u32 tt_scale_pairs(tt_u32 a, tt_u32 b) {
     return low | high << 16;
 }
 
-// The pair of the weighted sums of a lane's first two bytes and of its last two. Weights are bytes below 64.
+// The pair of the weighted sums of a lane's first two bytes and of its last two. Weights are bytes up to 64.
 TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
     uint32_t sums = 0;
     for (int shift = 0; shift < 32; shift += 8)
@@ -152,6 +152,11 @@ TT_INLINE void tt_store_u16(uint8_t *target, tt_i32 values) {
 
 TT_INLINE tt_u32 tt_pack_u16(const tt_i32 values[2]) {
     return values[0] | (uint32_t)values[1] << 16;
+}
+
+// The high byte of each 16-bit value.
+TT_INLINE tt_u32 tt_pack_high_bytes(const tt_u32 pairs[2]) {
+    return tt_pack_u8((tt_i32[]){pairs[0] >> 8 & 0xff, pairs[0] >> 24, pairs[1] >> 8 & 0xff, pairs[1] >> 24});
 }
 
 TT_INLINE tt_u32 tt_pack_halves(const tt_f32 values[2]) {

@@ -137,7 +137,9 @@ def stored_ways(images):
 def test_halving_bytes_in_any_layout(size, channels, antialias):
     images = white_noise((2, channels, 2 * size[0], 2 * size[1]))
     first, *others = (tt.resize(view, size, antialias).numpy() for view in stored_ways(images))
-    assert_within(first, reference.resize(images, size, antialias), 0.5001)
+    exact = reference.resize(images, size, antialias)
+    assert_within(first, exact, 0.5001)
+    assert np.array_equal(first[..., 1:-1, 1:-1], np.rint(exact[..., 1:-1, 1:-1]))
     assert all(np.array_equal(other, first) for other in others)
     assert_same_bytes_everywhere(
         lambda threads: [
