@@ -3,6 +3,7 @@
 #include "pipeline/render.h"
 
 #define TT_PREFETCH_PIECE 1024
+#define TT_STEP_PIECE 384
 // Larger samples would push each other out of the nearer caches, so a copy fetches its own later rows
 // instead.
 #define TT_LARGEST_FOLLOWED (48 << 10)
@@ -112,7 +113,7 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
 static void run_steps(const tt_field *field, tt_sample *sample, int from, int to) {
     for (int i = from; i < to; i++) {
         tt_run_step(sample, &field->program->steps[i]);
-        fetch_piece(sample, TT_PREFETCH_PIECE);
+        fetch_piece(sample, TT_STEP_PIECE);
     }
 }
 
@@ -147,16 +148,26 @@ TT_INLINE void draw_from_stock(tt_sample *sample, tt_stock *stock, const tt_entr
         stock->positions[i] = tt_position(entries->order, entries->span, at + i);
 }
 
-// A copy fetches the announced sample at an even pace, where it reads its own. That leaves the last lines.
-TT_INLINE void leave_to_copy(const tt_source *source, int64_t row, tt_sample *sample) {
-    const ptrdiff_t size = loaded_size(source), left = TT_MIN(sample->upcoming_size, 128);
+// Whether the image is a copy of stored pixels, and a later sample's will read about the same ones.
+TT_INLINE bool is_followed(const tt_source *source, const uint8_t *data, const tt_sample *sample) {
+    const tt_image *image = &sample->image;
+    if (image->producer != TT_COPY || image->view.data != data || loaded_size(source) > TT_LARGEST_FOLLOWED)
+        return false;
+    // Prefetches would be a large share of the work of cropping or flipping planes.
+    bool pays = image->view.pixel_step > 1 || sample->distance != TT_NEAR;
+    return !sample->is_particular ||
+           (pays && image->height >= source->size.height && image->width >= source->size.width);
+}
+
+// Such a copy fetches the announced sample at an even pace, where it reads its own. It may miss the ends.
+TT_INLINE void leave_to_copy(const tt_source *source, const uint8_t *data, tt_sample *sample) {
     const uint8_t *end = sample->upcoming + sample->upcoming_size;
     sample->image.to_later = 0;
-    if (sample->image.producer != TT_COPY || size > TT_LARGEST_FOLLOWED || !left)
+    if (!sample->upcoming_size || !is_followed(source, data, sample))
         return;
-    sample->image.to_later = end - size - (source->data + row * source->stride + source->low);
-    sample->upcoming = end - left;
-    sample->upcoming_size = left;
+    sample->image.to_later = end - (data + source->low + loaded_size(source));
+    sample->upcoming_size = TT_MIN(sample->upcoming_size, sample->is_particular ? TT_STEP_PIECE : 128);
+    sample->upcoming = end - sample->upcoming_size;
 }
 
 static void run_separately(const tt_field *field, tt_sample *sample, const tt_entries *entries,
@@ -185,8 +196,7 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             begin(field, sample, entries, i);
             run_steps(field, sample, 0, field->program->step_count);
         }
-        if (!sample->is_particular)
-            leave_to_copy(source, rows[i], sample);
+        leave_to_copy(source, source->data + rows[i] * source->stride, sample);
         if (!sample->is_particular || sample->upcoming_size <= TT_PREFETCH_BYTES)
             fetch_piece(sample, TT_PREFETCH_BYTES);
         finish(field->program, sample, results + i * field->result_size, is_repeat);

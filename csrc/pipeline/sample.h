@@ -51,7 +51,7 @@ typedef enum {
 typedef struct {
     tt_view view;
     const uint8_t *end; // of the array that holds the view, if that leaves it too little slack; or null
-    ptrdiff_t to_later; // from the view to that of a later sample with this description, to prefetch; or 0
+    ptrdiff_t to_later; // from the view to a later sample, which a copy prefetches as it goes; or 0
     int height, width;  // of the result
     tt_producer producer;
     tt_axis rows, columns; // the crop and flips of a copy or a filter
