@@ -3,6 +3,7 @@
 
 #include "kernels/vector.h"
 
+#include "kernels/columns.h"
 #include "kernels/store.h"
 
 #include "kernels/areas.h"

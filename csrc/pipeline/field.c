@@ -1,49 +1,9 @@
 #include "pipeline/field.h"
 
+#include "pipeline/prefetch.h"
 #include "pipeline/render.h"
 
 #define TT_PREFETCH_PIECE 1024
-#define TT_STEP_PIECE 384
-// Larger samples would push each other out of the nearer caches, so a copy fetches its own later rows
-// instead.
-#define TT_LARGEST_FOLLOWED (48 << 10)
-
-static int prefetch_distance(const tt_source *source) {
-    return 1 + TT_PREFETCH_BYTES / TT_MAX(source->high - source->low, 256);
-}
-
-// A sample's last load reaches up to a window past it, and waits for that memory like any other.
-TT_INLINE ptrdiff_t loaded_size(const tt_source *source) {
-    int elements = source->view.pixel_step > 1 || source->dtype == TT_UINT8 ? 4 * TT_MAX_LANES : TT_MAX_LANES;
-    return source->high - source->low + (source->is_viewable ? elements * tt_itemsize(source->dtype) - 1 : 0);
-}
-
-TT_INLINE void prefetch(const tt_source *source, int64_t row, ptrdiff_t size) {
-    const uint8_t *start = source->data + row * source->stride + source->low;
-    for (ptrdiff_t offset = 0; offset < size; offset += 64)
-        __builtin_prefetch(start + offset);
-    __builtin_prefetch(start + size - 1);
-}
-
-// Keeps `distance` rows on their way, when called before each entry.
-TT_INLINE void prefetch_ahead(const tt_source *source, const tt_entries *entries, int at, int distance) {
-    for (int i = at ? at + distance : 1; i <= at + distance && i < entries->known; i++)
-        prefetch(source, entries->rows[i], TT_MIN(loaded_size(source), TT_PREFETCH_BYTES));
-}
-
-// The processor drops prefetches that come in long bursts, so steps and warps ask for a row piece by piece.
-TT_INLINE void announce(const tt_source *source, int64_t row, tt_sample *sample) {
-    sample->upcoming = source->data + row * source->stride + source->low;
-    sample->upcoming_size = loaded_size(source);
-}
-
-TT_INLINE void fetch_piece(tt_sample *sample, ptrdiff_t size) {
-    size = TT_MIN(size, sample->upcoming_size);
-    for (ptrdiff_t offset = 0; offset < size; offset += 64)
-        __builtin_prefetch(sample->upcoming + offset);
-    sample->upcoming += size;
-    sample->upcoming_size -= size;
-}
 
 // Threads that share a row each take a part of it.
 static void copy_part(const tt_source *source, const tt_sample *sample, int64_t row, uint8_t *result,
@@ -66,12 +26,12 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
     bool fetches = source->last_offset > TT_CACHED_BYTES && layout->size > 64;
     // Others go a few at a time, so that prefetches come at an even pace.
     int together = layout->rank ? 1 : fetches ? 1 + TT_PREFETCH_PIECE / 2 / layout->size : count;
-    int ahead = prefetch_distance(source);
+    int ahead = tt_prefetch_distance(source);
     // The copy itself soon has the hardware fetching, so the start of a long row is enough.
     ptrdiff_t size = source->high - source->low <= TT_PREFETCH_PIECE ? source->high - source->low : 128;
     for (int i = 0, next = at ? at + ahead : 1; i < count; i += together) {
         for (; fetches && next < TT_MIN(at + i + together + ahead, entries->known); next++)
-            prefetch(source, entries->rows[next], size);
+            tt_prefetch_row(source, entries->rows[next], size);
         uint8_t *result = results + i * layout->size;
         if (layout->rank)
             tt_layout_pack(layout, source->data + rows[i] * source->stride, result);
@@ -113,7 +73,7 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
 static void run_steps(const tt_field *field, tt_sample *sample, int from, int to) {
     for (int i = from; i < to; i++) {
         tt_run_step(sample, &field->program->steps[i]);
-        fetch_piece(sample, TT_STEP_PIECE);
+        tt_fetch_piece(sample, TT_STEP_PIECE);
     }
 }
 
@@ -148,43 +108,21 @@ TT_INLINE void draw_from_stock(tt_sample *sample, tt_stock *stock, const tt_entr
         stock->positions[i] = tt_position(entries->order, entries->span, at + i);
 }
 
-// Whether the image is a copy of stored pixels, and a later sample's will read about the same ones.
-TT_INLINE bool is_followed(const tt_source *source, const uint8_t *data, const tt_sample *sample) {
-    const tt_image *image = &sample->image;
-    if (image->producer != TT_COPY || image->view.data != data || loaded_size(source) > TT_LARGEST_FOLLOWED)
-        return false;
-    // Prefetches would be a large share of the work of cropping or flipping planes.
-    bool pays = image->view.pixel_step > 1 || sample->distance != TT_NEAR;
-    return !sample->is_particular ||
-           (pays && image->height >= source->size.height && image->width >= source->size.width);
-}
-
-// Such a copy fetches the announced sample at an even pace, where it reads its own. It may miss the ends.
-TT_INLINE void leave_to_copy(const tt_source *source, const uint8_t *data, tt_sample *sample) {
-    const uint8_t *end = sample->upcoming + sample->upcoming_size;
-    sample->image.to_later = 0;
-    if (!sample->upcoming_size || !is_followed(source, data, sample))
-        return;
-    sample->image.to_later = end - (data + source->low + loaded_size(source));
-    sample->upcoming_size = TT_MIN(sample->upcoming_size, sample->is_particular ? TT_STEP_PIECE : 128);
-    sample->upcoming = end - sample->upcoming_size;
-}
-
 static void run_separately(const tt_field *field, tt_sample *sample, const tt_entries *entries,
                            uint8_t *results) {
     const tt_source *source = &field->source;
     const int64_t *rows = entries->rows;
     int count = entries->count;
-    int distance = prefetch_distance(source);
+    int distance = tt_prefetch_distance(source);
     tt_stock stock;
     // A prefetch holds up the processor while its page is looked up. Back to back, those waits overlap.
     for (int i = 0; source->last_offset > TT_CACHED_BYTES && i < entries->known; i++)
         __builtin_prefetch(source->data + rows[i] * source->stride);
-    prefetch_ahead(source, entries, 0, distance);
+    tt_prefetch_ahead(source, entries, 0, distance);
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
         if (i + distance < entries->known)
-            announce(source, rows[i + distance], sample);
+            tt_announce(source, rows[i + distance], sample);
 
         // A description that owes nothing to the last sample serves this one too.
         bool is_repeat = !sample->is_particular;
@@ -196,9 +134,9 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
             begin(field, sample, entries, i);
             run_steps(field, sample, 0, field->program->step_count);
         }
-        leave_to_copy(source, source->data + rows[i] * source->stride, sample);
+        tt_leave_to_copy(source, source->data + rows[i] * source->stride, sample);
         if (!sample->is_particular || sample->upcoming_size <= TT_PREFETCH_BYTES)
-            fetch_piece(sample, TT_PREFETCH_BYTES);
+            tt_fetch_piece(sample, TT_PREFETCH_BYTES);
         finish(field->program, sample, results + i * field->result_size, is_repeat);
         sample->upcoming_size = 0;
     }
@@ -232,7 +170,7 @@ static void run_items(const tt_field *field, tt_sample *sample, const tt_entries
         one.span.start = tt_position(entries->order, entries->span, i);
         one.indices[0] = entries->indices[i];
         if (i + 1 < entries->known)
-            announce(&field->items[entries->rows[i + 1]].source, 0, sample);
+            tt_announce(&field->items[entries->rows[i + 1]].source, 0, sample);
         tt_field_run(&field->items[entries->rows[i]], sample, &one, 0, NULL,
                      results + i * field->result_size);
     }
@@ -257,7 +195,7 @@ static void run_in_pairs(const tt_field *field, tt_sample *sample, const tt_entr
                          const tt_entries *before, uint8_t *results) {
     tt_view previous = valid > 0 ? run_to_mix(field, sample, before, 0, 1) : (tt_view){0};
     for (int i = 0; i < entries->count; i++) {
-        prefetch_ahead(&field->source, entries, i, 1);
+        tt_prefetch_ahead(&field->source, entries, i, 1);
         tt_view partner = previous;
         previous = run_to_mix(field, sample, entries, i, i);
         sample->partner = i < valid ? (const float *)partner.data : NULL;

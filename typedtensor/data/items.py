@@ -1,6 +1,5 @@
 """A source that fetches its samples one at a time from any indexable object."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -13,10 +12,9 @@ from typedtensor.core import DataError, ShapeError
 from typedtensor.data.arguments import Array, Indices, as_array
 from typedtensor.data.layouts import MOST_INFERRED_CHANNELS, checked_layout, planar, plausible_layouts
 from typedtensor.data.masks import as_masks, choose_fill
-from typedtensor.data.plan import Run, Span, spans_of
+from typedtensor.data.plan import Run, Span
 from typedtensor.data.prefetcher import Columns, Prefetcher
 from typedtensor.data.sources import Pass, RawBatch, Sample, Source, no_steps
-from typedtensor.data.workers import refuse_if_forked
 from typedtensor.image.pillow import BYTE_MODES, UPRIGHT, in_mode, orientation_of, upright
 from typedtensor.transforms.collation import collate
 from typedtensor.transforms.steps import Allocate, Steps
@@ -83,17 +81,8 @@ class ItemSource(Source):
     def stream(
         self, steps: Steps, walk: Pass, runs: list[Run], threads: int, allocate: Allocate | None
     ) -> Iterator[RawBatch]:
-        if threads > 1:
-            order = walk.order()
-            return Prefetcher(self.fetch_all, partial(collate, steps, order, allocate), order, runs, threads)
-        return self._stream_here(steps, walk, runs, allocate, os.getpid())
-
-    def _stream_here(
-        self, steps: Steps, walk: Pass, runs: list[Run], allocate: Allocate | None, owner: int
-    ) -> Iterator[RawBatch]:
-        for span in spans_of(runs):
-            refuse_if_forked(owner)
-            yield self.read(steps, walk, span, 1, allocate)
+        order = walk.order()
+        return Prefetcher(self.fetch_all, partial(collate, steps, order, allocate), order, runs, threads)
 
     def fetch_all(self, indices: Indices, is_stopping: Callable[[], bool] = bool) -> Columns:
         rows = (indices if self.rows is None else self.rows[indices]).tolist()

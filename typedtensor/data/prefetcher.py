@@ -51,10 +51,13 @@ class _Maker:
 
 
 class Prefetcher:
-    """Spreads each batch's items over the threads, a few batches ahead, unless batches prove too quick."""
+    """Spreads each batch's items over the threads, a few batches ahead.
+
+    The caller makes a batch itself if there is one thread, or if batches prove too quick.
+    """
 
     def __init__(self, fetch: Fetch, collate: Collate, order: Order, runs: list[Run], threads: int) -> None:
-        self._workers = Workers(threads)
+        self._workers = Workers(threads if threads > 1 else 0)
         self._owner = os.getpid()
         self._maker = _Maker(fetch, collate, self._workers.stopping.is_set)
         self._order = order
@@ -62,7 +65,7 @@ class Prefetcher:
         self._size = runs[0].span.size
         self._spans = spans_of(runs)
         self._remaining = sum(run.repeat for run in runs)
-        self._depth = max(2, 2 * threads // self._size)
+        self._depth = max(2, 2 * threads // self._size) if threads > 1 else 0
         self._pending = deque(map(self._submit, islice(self._spans, self._depth)))
 
     def _submit(self, span: Span) -> Task[RawBatch]:
@@ -83,7 +86,8 @@ class Prefetcher:
             raise StopIteration
         maker, pending = self._maker, self._pending
         try:
-            if self._size * (maker.fetch_seconds + maker.collate_seconds) >= _SHORTEST_BATCH_SECONDS:
+            seconds = self._size * (maker.fetch_seconds + maker.collate_seconds)
+            if self._depth and seconds >= _SHORTEST_BATCH_SECONDS:
                 pending.extend(map(self._submit, islice(self._spans, self._depth + 1 - len(pending))))
             if pending:
                 batch = pending.popleft().result()
