@@ -23,7 +23,7 @@ TT_INLINE tt_u32 tt_narrow_floats(tt_dtype dtype, const tt_f32 values[]) {
     return dtype == TT_UINT8 ? tt_pack_u8(levels) : tt_pack_u16(levels);
 }
 
-// A vector's worth of pixels, channel after channel.
+// A vector's worth of pixels of one, two or four channels, channel after channel.
 TT_INLINE void tt_interleave(int channels, const float *source, ptrdiff_t plane_stride, tt_f32 pixels[]) {
     tt_f32 planes[4];
     for (int i = 0; i < channels; i++)
@@ -32,8 +32,6 @@ TT_INLINE void tt_interleave(int channels, const float *source, ptrdiff_t plane_
         pixels[0] = planes[0];
     } else if (channels == 2) {
         tt_zip(planes[0], planes[1], pixels);
-    } else if (channels == 3) {
-        tt_zip3(planes, pixels);
     } else {
         tt_f32 even[2], odd[2];
         tt_zip(planes[0], planes[2], even);
@@ -41,6 +39,22 @@ TT_INLINE void tt_interleave(int channels, const float *source, ptrdiff_t plane_
         for (int i = 0; i < 2; i++)
             tt_zip(even[i], odd[i], pixels + 2 * i);
     }
+}
+
+// A group of pixels, as a vector of the dtype for each channel. Three channels are narrowed first, which
+// leaves fewer vectors to interleave.
+TT_INLINE void tt_make_group(tt_dtype dtype, int channels, const float *source, ptrdiff_t plane_stride,
+                             tt_u32 group[4]) {
+    const int vectors = sizeof(float) / tt_itemsize(dtype);
+    tt_f32 values[16];
+    for (int i = 0; channels == 3 && i < 3 * vectors; i++)
+        values[i] = tt_load(source + i / vectors * plane_stride + i % vectors * TT_LANES);
+    for (int i = 0; channels != 3 && i < vectors; i++)
+        tt_interleave(channels, source + i * TT_LANES, plane_stride, values + i * channels);
+    for (int i = 0; i < channels; i++)
+        group[i] = tt_narrow_floats(dtype, values + i * vectors);
+    if (channels == 3)
+        tt_zip3(tt_itemsize(dtype), (tt_u32[]){group[0], group[1], group[2]}, group);
 }
 
 // The fewest pixels that make whole vectors of the dtype.
@@ -51,16 +65,12 @@ TT_INLINE ptrdiff_t tt_group_size(tt_dtype dtype) {
 // The first two parameters are constants. There is at least one group, and the last overlaps the one before.
 TT_INLINE void tt_store_groups(tt_dtype dtype, int channels, const float *source, ptrdiff_t plane_stride,
                                ptrdiff_t count, uint8_t *target, bool streams) {
-    const ptrdiff_t group = tt_group_size(dtype), vectors = group / TT_LANES;
+    const ptrdiff_t group = tt_group_size(dtype);
     for (ptrdiff_t next = 0; next < count; next += group) {
         ptrdiff_t at = TT_MIN(next, count - group);
-        tt_f32 values[16];
-        for (int i = 0; i < vectors; i++)
-            tt_interleave(channels, source + at + i * TT_LANES, plane_stride, values + i * channels);
         uint8_t *place = target + at * channels * tt_itemsize(dtype);
         tt_u32 narrow[4];
-        for (int i = 0; i < channels; i++)
-            narrow[i] = tt_narrow_floats(dtype, values + i * vectors);
+        tt_make_group(dtype, channels, source + at, plane_stride, narrow);
         for (int i = 0; i < channels; i++)
             tt_put(TT_FLOAT, place, i * TT_LANES, tt_from_bits(narrow[i]), TT_LANES,
                    tt_distance_in_line(streams, i % TT_LINE_VECTORS == 0));

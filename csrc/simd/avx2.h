@@ -9,6 +9,7 @@
 typedef float tt_f32 __attribute__((vector_size(32)));
 typedef int32_t tt_i32 __attribute__((vector_size(32)));
 typedef uint32_t tt_u32 __attribute__((vector_size(32)));
+typedef uint8_t tt_u8 __attribute__((vector_size(32)));
 typedef __m256 tt_mask;
 
 #include "simd/memory.h"
@@ -198,14 +199,26 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = _mm256_permute2f128_ps(low, high, 0x31);
 }
 
-// With three channels, a lane of the result takes each of them in turn, so one permute places a whole plane.
-TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
-    tt_f32 placed[3];
-    for (int i = 0; i < 3; i++)
-        placed[i] = tt_permute(planes[i], (tt_i32){0, 3, 6, 1, 4, 7, 2, 5} + 5 * i);
-    for (int i = 0; i < 3; i++)
-        zipped[i] = _mm256_blend_ps(_mm256_blend_ps(placed[2 * i % 3], placed[(2 * i + 1) % 3], 0x92),
-                                    placed[(2 * i + 2) % 3], 0x24);
+// The three planes take each place of a half in turn, so one shuffle places a whole plane. Modulo 16,
+// multiplying by 11 divides by 3.
+TT_INLINE void tt_zip3(int size, const tt_u32 planes[3], tt_u32 zipped[3]) {
+    const tt_u8 bytes = (tt_u8)((tt_u32){0, 1, 2, 3, 0, 1, 2, 3} * 0x04040404 + 0x03020100);
+    const tt_u8 places = bytes / (uint8_t)size;
+    __m256i placed[3], halves[3];
+    for (uint8_t i = 0; i < 3; i++)
+        placed[i] = _mm256_shuffle_epi8(
+            (__m256i)planes[i],
+            (__m256i)(((places - i) * (uint8_t)(11 * size) + bytes % (uint8_t)size) & 15));
+    for (int i = 0, first = 0; i < 3; i++, first += 16 / size) {
+        __m256i a = placed[first % 3], b = placed[(first + 1) % 3], c = placed[(first + 2) % 3];
+        halves[i] = size == 4   ? _mm256_blend_epi32(_mm256_blend_epi32(a, b, 0x22), c, 0x44)
+                    : size == 2 ? _mm256_blend_epi16(_mm256_blend_epi16(a, b, 0x92), c, 0x24)
+                                : _mm256_blendv_epi8(_mm256_blendv_epi8(a, b, (__m256i)(places % 3 == 1)), c,
+                                                     (__m256i)(places % 3 == 2));
+    }
+    zipped[0] = (tt_u32)_mm256_permute2x128_si256(halves[0], halves[1], 0x20);
+    zipped[1] = (tt_u32)_mm256_blend_epi32(halves[2], halves[0], 0xf0);
+    zipped[2] = (tt_u32)_mm256_permute2x128_si256(halves[1], halves[2], 0x31);
 }
 
 // Transposes four vectors within each 128-bit block.

@@ -9,6 +9,7 @@
 typedef float tt_f32 __attribute__((vector_size(64)));
 typedef int32_t tt_i32 __attribute__((vector_size(64)));
 typedef uint32_t tt_u32 __attribute__((vector_size(64)));
+typedef uint8_t tt_u8 __attribute__((vector_size(64)));
 typedef __mmask16 tt_mask;
 
 #include "simd/memory.h"
@@ -179,14 +180,23 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = _mm512_permutex2var_ps(a, (__m512i)(index + 8), b);
 }
 
-// With three channels, a lane of the result takes each of them in turn, so one permute places a whole plane.
-TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
-    const tt_i32 pixels = {0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5};
-    tt_f32 placed[3];
-    for (int i = 0; i < 3; i++)
-        placed[i] = tt_permute(planes[i], pixels + 5 * i);
-    for (int i = 0; i < 3; i++)
-        zipped[i] = tt_select(0x4924, placed[(i + 2) % 3], tt_select(0x2492, placed[(i + 1) % 3], placed[i]));
+// The three planes take each place in turn, so one permute places a whole plane. Modulo 64, multiplying by 43
+// divides by 3.
+TT_INLINE void tt_zip3(int size, const tt_u32 planes[3], tt_u32 zipped[3]) {
+    const tt_u8 bytes =
+        (tt_u8)((tt_u32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x04040404 + 0x03020100);
+    const tt_u8 places = bytes / (uint8_t)size;
+    __m512i placed[3];
+    for (uint8_t i = 0; i < 3; i++)
+        placed[i] = _mm512_permutexvar_epi8(
+            (__m512i)((places - i) * (uint8_t)(43 * size) + bytes % (uint8_t)size), (__m512i)planes[i]);
+    for (int i = 0, first = 0; i < 3; i++, first += 64 / size) {
+        __m512i mixed = placed[first % 3];
+        for (uint8_t k = 1; k < 3; k++)
+            mixed = _mm512_mask_blend_epi8(_mm512_cmpeq_epi8_mask((__m512i)(places % 3), _mm512_set1_epi8(k)),
+                                           mixed, placed[(first + k) % 3]);
+        zipped[i] = (tt_u32)mixed;
+    }
 }
 
 // Transposes four vectors within each 128-bit block.

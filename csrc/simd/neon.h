@@ -195,11 +195,13 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = vzip2q_f32(a, b);
 }
 
-TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
-    const tt_i32 lanes[3] = {{0, 4, 8, 1}, {5, 9, 2, 6}, {10, 3, 7, 11}};
+TT_INLINE void tt_zip3(int size, const tt_u32 planes[3], tt_u32 zipped[3]) {
+    const uint8x16_t width = vdupq_n_u8(size);
     uint8x16x3_t table = {{(uint8x16_t)planes[0], (uint8x16_t)planes[1], (uint8x16_t)planes[2]}};
-    for (int i = 0; i < 3; i++)
-        zipped[i] = (tt_f32)vqtbl3q_u8(table, tt_bytes_of_lanes(lanes[i]));
+    uint8x16_t bytes = tt_bytes_of_lanes((tt_i32){0, 1, 2, 3});
+    for (int i = 0; i < 3; i++, bytes += 16)
+        zipped[i] =
+            (tt_u32)vqtbl3q_u8(table, bytes / width % 3 * 16 + bytes / width / 3 * width + bytes % width);
 }
 
 TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {

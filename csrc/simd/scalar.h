@@ -199,9 +199,10 @@ TT_INLINE void tt_zip(tt_f32 a, tt_f32 b, tt_f32 zipped[2]) {
     zipped[1] = b;
 }
 
-// The same for three.
-TT_INLINE void tt_zip3(const tt_f32 planes[3], tt_f32 zipped[3]) {
-    memcpy(zipped, planes, 3 * sizeof(float));
+// The same for three, whose elements have `size` bytes: a constant, of 1, 2 or 4.
+TT_INLINE void tt_zip3(int size, const tt_u32 planes[3], tt_u32 zipped[3]) {
+    for (int i = 0; i < 12 / size; i++)
+        memcpy((uint8_t *)zipped + i * size, (const uint8_t *)(planes + i % 3) + i / 3 * size, size);
 }
 
 TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
