@@ -166,8 +166,10 @@ static void sharpness(tt_call *call) {
 static void blur(tt_call *call) {
     const tt_image *image = &call->sample->image;
     double sigma = tt_draw(call);
-    tt_axis_filter columns = {TT_GAUSSIAN, image->width, tt_argument(call), sigma};
-    tt_axis_filter rows = {TT_GAUSSIAN, image->height, tt_argument(call), sigma};
+    // Taps beyond this weigh about as little as a float's rounding error.
+    double reach = 5.5 * sigma;
+    tt_axis_filter columns = {TT_GAUSSIAN, image->width, fmin(tt_argument(call), reach), sigma};
+    tt_axis_filter rows = {TT_GAUSSIAN, image->height, fmin(tt_argument(call), reach), sigma};
     tt_image_filter(call->sample, rows, columns);
 }
 

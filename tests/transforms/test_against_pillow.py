@@ -62,7 +62,7 @@ def test_hue_matches_colorsys(turn):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 40), (5, 3), (47, 33), (224, 224)])
-@pytest.mark.parametrize(("side", "sigma"), [(1, 1), (3, 0.1), (7, 1.2), (23, 4)])
+@pytest.mark.parametrize(("side", "sigma"), [(1, 1), (3, 0.1), (7, 1.2), (23, 0.54), (23, 1.45), (23, 4)])
 def test_blur_matches_scipy(size, side, sigma):
     x = white_noise((1, 2, *size), np.float32)
     expected = ndimage.gaussian_filter(x.astype(float), sigma, mode="mirror", radius=side // 2, axes=(2, 3))
