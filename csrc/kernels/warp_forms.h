@@ -15,6 +15,7 @@
     X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_WHOLES)                               \
     X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
     X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
+    X(float_colour_planes, TT_PLANES, TT_FLOAT, true, false, 3, TT_TO_FLOATS)                                \
     X(uint16_plane, TT_PLANES, TT_UINT16, true, false, 1, TT_TO_EITHER)                                      \
     X(nearest_colour_planes, TT_NEAREST_PLANES, TT_UINT8, true, false, 3, TT_TO_WHOLES)                      \
     X(nearest_four_channels, TT_NEAREST_WORD, TT_UINT8, true, false, 4, TT_TO_WHOLES)                        \
