@@ -40,19 +40,23 @@ typedef struct {
     float gain[3], bias[3];
 } tt_row_copier;
 
-// Up to a line of each plane, which one set of prefetches serves. `vectors` is a constant.
+// Prefetches for a line of each plane. Packed pixels take up to a cache line for each byte of an element.
+TT_INLINE void tt_fetch_for_line(tt_copy_form form, const tt_row_copier *copier, const uint8_t *source,
+                                 const float *target) {
+    for (int i = 0; i < (form.is_packed ? tt_itemsize(form.dtype) : form.channels); i++)
+        __builtin_prefetch(source + copier->ahead + i * (form.is_packed ? 64 : copier->channel_stride), 0, 2);
+    for (int i = 0; form.distance == TT_FAR && i < form.channels; i++)
+        tt_fetch_place(target + i * copier->plane_stride + copier->results_ahead);
+}
+
+// Up to a line of each plane. `vectors` is a constant.
 TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copier *copier,
                                const uint8_t *row, float *target, ptrdiff_t x, ptrdiff_t remaining) {
     const ptrdiff_t pixel_size =
         (form.columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(form.dtype);
-    const int together = form.is_packed ? form.channels : 1,
-              lines = form.is_packed ? tt_itemsize(form.dtype) : 1;
-    for (int i = 0; form.distance != TT_NEAR && i < form.channels; i += together)
-        for (int k = 0; k < lines; k++)
-            __builtin_prefetch(row + i * copier->channel_stride + x * pixel_size + copier->ahead + 64 * k, 0,
-                               2);
-    for (int i = 0; form.distance == TT_FAR && i < form.channels; i++)
-        tt_fetch_place(target + i * copier->plane_stride + x + copier->results_ahead);
+    const int together = form.is_packed ? form.channels : 1;
+    if (form.distance != TT_NEAR)
+        tt_fetch_for_line(form, copier, row + x * pixel_size, target + x);
     tt_f32 values[TT_LINE_VECTORS][3];
     const tt_column_picker *plan =
         form.columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
@@ -87,11 +91,11 @@ TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, const
 }
 
 // Small planes end too soon to be fetched from within, so each asks for its place in the next result.
-TT_INLINE ptrdiff_t tt_copied_results_ahead(const tt_band *band) {
+TT_INLINE ptrdiff_t tt_results_ahead(const tt_band *band) {
     const ptrdiff_t floats = band->channels * band->plane_stride;
-    return band->distance != TT_FAR    ? 0
-           : floats <= TT_SMALL_RESULT ? TT_MAX(floats, TT_RESULTS_AHEAD)
-                                       : TT_RESULTS_AHEAD;
+    if (band->distance != TT_FAR)
+        return 0;
+    return floats <= TT_SMALL_RESULT ? TT_MAX(floats, TT_RESULTS_AHEAD) : TT_RESULTS_AHEAD;
 }
 
 TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, const tt_band *band, int first) {
@@ -100,7 +104,7 @@ TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, con
         .channel_stride = view.channel_stride,
         .plane_stride = band->plane_stride,
         .ahead = copy.ahead,
-        .results_ahead = tt_copied_results_ahead(band),
+        .results_ahead = tt_results_ahead(band),
         .pixel_step = view.pixel_step,
         .plan = copy.plan,
         .straight = tt_plan_columns(form.dtype, view.pixel_step, tt_lane_numbers() * view.pixel_step)};
@@ -126,7 +130,7 @@ TT_INLINE void tt_copy_planes(tt_copy_form form, tt_view view, tt_copy copy, con
     }
 }
 
-// Channels go three at a time, which shares the plan and, if they are packed, the loads.
+// Channels go three at a time where that shares loads or a plan. Streamed planes go one after another.
 TT_INLINE void tt_copy_channels(tt_dtype dtype, tt_copy_form form, const tt_view *view, const tt_copy *copy,
                                 const tt_band *band) {
 #define TT_COPY(channels, is_packed)                                                                         \

@@ -30,7 +30,8 @@ static inline int tt_part_start(int height, int band_rows, int part, int parts) 
     return TT_MIN(((int64_t)part * height + unit / 2) / unit * band_rows, height);
 }
 
-// Small images are fetched whole beforehand. In large ones, the hardware loses track of crops and flips.
+// Small images are fetched whole, beforehand or by an earlier copy. In large ones, the hardware loses track
+// of crops and flips.
 static inline ptrdiff_t tt_copy_ahead(const tt_image *image) {
     const tt_view *view = &image->view;
     ptrdiff_t row_size = (ptrdiff_t)image->width * view->pixel_step * tt_itemsize(view->dtype);

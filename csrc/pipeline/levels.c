@@ -47,6 +47,7 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
                      .streams = target->distance == TT_STREAMED};
     if (moves && !target->is_repeat)
         sample->plan.copy = tt_plan_copy(sample, true);
+    // Even a repeat has another sample to fetch.
     sample->plan.copy.ahead = tt_copy_ahead(image);
     band.top = tt_part_start(image->height, band_rows, target->part, target->parts);
     for (int end = tt_part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
