@@ -51,18 +51,16 @@ TT_INLINE void tt_fetch_for_line(tt_copy_form form, const tt_row_copier *copier,
 
 // Up to a line of each plane. `vectors` is a constant.
 TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copier *copier,
-                               const uint8_t *row, float *target, ptrdiff_t x, ptrdiff_t remaining) {
+                               const tt_column_picker *plan, const uint8_t *row, float *target, ptrdiff_t x,
+                               ptrdiff_t remaining) {
     const ptrdiff_t pixel_size =
         (form.columns == TT_ADJACENT ? 1 : copier->pixel_step) * tt_itemsize(form.dtype);
     const int together = form.is_packed ? form.channels : 1;
     if (form.distance != TT_NEAR)
         tt_fetch_for_line(form, copier, row + x * pixel_size, target + x);
     tt_f32 values[TT_LINE_VECTORS][3];
-    const tt_column_picker *plan =
-        form.columns == TT_PLANNED ? copier->plan + (size_t)x / TT_LANES : &copier->straight;
-    plan = vectors > 1 && form.columns == TT_PLANNED ? tt_unknown(plan) : plan;
     for (int k = 0; k < vectors; k++) {
-        const tt_column_picker picker = plan[form.columns == TT_PLANNED ? k : 0];
+        const tt_column_picker picker = form.columns == TT_PLANNED ? plan[k] : copier->straight;
         const uint8_t *source = row + (form.columns == TT_PLANNED ? 0 : (x + k * TT_LANES) * pixel_size);
         for (int i = 0; i < form.channels; i += together, source += copier->channel_stride)
             if (form.columns == TT_ADJACENT)
@@ -79,15 +77,17 @@ TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copi
 
 TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, const uint8_t *row, float *target,
                            ptrdiff_t count) {
+    const tt_column_picker *plan = copier->plan;
+    const int step = form.columns == TT_PLANNED;
     ptrdiff_t x = 0;
-    for (; x + TT_MAX_LANES <= count; x += TT_MAX_LANES)
-        tt_copy_vectors(form, TT_LINE_VECTORS, copier, row, target, x, TT_LANES);
+    for (; x + TT_MAX_LANES <= count; x += TT_MAX_LANES, plan += step * TT_LINE_VECTORS)
+        tt_copy_vectors(form, TT_LINE_VECTORS, copier, plan, row, target, x, TT_LANES);
     if (__builtin_expect(x == count, 1))
         return;
-    for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= count; x += TT_LANES)
-        tt_copy_vectors(form, 1, copier, row, target, x, TT_LANES);
+    for (; TT_LANES < TT_MAX_LANES && x + TT_LANES <= count; x += TT_LANES, plan += step)
+        tt_copy_vectors(form, 1, copier, plan, row, target, x, TT_LANES);
     if (x < count)
-        tt_copy_vectors(form, 1, copier, row, target, x, count - x);
+        tt_copy_vectors(form, 1, copier, plan, row, target, x, count - x);
 }
 
 // Small planes end too soon to be fetched from within, so each asks for its place in the next result.

@@ -51,8 +51,10 @@ TT_INLINE bool tt_is_followed(const tt_source *source, const uint8_t *data, cons
     if (image->producer != TT_COPY || image->view.data != data ||
         tt_loaded_size(source) > TT_LARGEST_FOLLOWED)
         return false;
-    // Prefetches would be a large share of the work of cropping or flipping planes.
-    bool pays = image->view.pixel_step > 1 || sample->distance != TT_NEAR;
+    // Prefetches would be a large share of the work on planes or a small image, unless its result needs them
+    // too.
+    bool pays = sample->distance != TT_NEAR ||
+                (image->view.pixel_step > 1 && tt_loaded_size(source) > TT_PREFETCH_BYTES);
     return !sample->is_particular ||
            (pays && image->height >= source->size.height && image->width >= source->size.width);
 }
