@@ -216,6 +216,28 @@ for _ in range(40):
     assert len(os.listdir(tmp_path / "set")) == 3
 
 
+def test_a_reader_sees_a_whole_dataset_whichever_of_its_file_calls_a_save_comes_before(tmp_path):
+    script = """
+def save_when_due(frame, event, function):
+    global due
+    if event == "c_call" and function.__module__ in ("posix", "io", "_io"):
+        due -= 1
+        if due == 0:
+            filled(2).save(path)
+
+seen, turn, due = set(), 0, 0
+while due <= 0:
+    filled(1).save(path)
+    value_at(path)  # imports make file calls too
+    due = turn = turn + 1
+    sys.setprofile(save_when_due)
+    seen.add(value_at(path))
+    sys.setprofile(None)
+print(sorted(seen))
+"""
+    assert output_of(python(PRELUDE + script, tmp_path / "set")) == "[1, 2]\n"
+
+
 def test_a_set_larger_than_the_memory_allowed_is_saved_and_read(tmp_path):
     script = """
 import re, resource

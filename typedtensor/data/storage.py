@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain
@@ -205,7 +206,8 @@ def _as_dataset(folder: Path, manifest: Manifest, classes: Sequence[str] | None)
 
 def _map(folder: Path, stored: StoredArray) -> NDArray[Any]:
     path = folder / stored.file
-    if path.exists() and not path.is_file():
+    # One look, as a writer may remove it between two. A missing file raises FileNotFoundError.
+    if not stat.S_ISREG(path.stat().st_mode):
         raise DataError(f"{path} is not a regular file")
     try:
         with np.errstate(over="ignore"):
