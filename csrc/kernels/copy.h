@@ -60,7 +60,7 @@ TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copi
         tt_fetch_for_line(form, copier, row + x * pixel_size, target + x);
     tt_f32 values[TT_LINE_VECTORS][3];
     for (int k = 0; k < vectors; k++) {
-        const tt_column_picker picker = form.columns == TT_PLANNED ? plan[k] : copier->straight;
+        const tt_column_picker picker = plan[form.columns == TT_PLANNED ? k : 0];
         const uint8_t *source = row + (form.columns == TT_PLANNED ? 0 : (x + k * TT_LANES) * pixel_size);
         for (int i = 0; i < form.channels; i += together, source += copier->channel_stride)
             if (form.columns == TT_ADJACENT)
@@ -77,8 +77,8 @@ TT_INLINE void tt_copy_vectors(tt_copy_form form, int vectors, const tt_row_copi
 
 TT_INLINE void tt_copy_row(tt_copy_form form, const tt_row_copier *copier, const uint8_t *row, float *target,
                            ptrdiff_t count) {
-    const tt_column_picker *plan = copier->plan;
     const int step = form.columns == TT_PLANNED;
+    const tt_column_picker *plan = step ? copier->plan : &copier->straight;
     ptrdiff_t x = 0;
     for (; x + TT_MAX_LANES <= count; x += TT_MAX_LANES, plan += step * TT_LINE_VECTORS)
         tt_copy_vectors(form, TT_LINE_VECTORS, copier, plan, row, target, x, TT_LANES);

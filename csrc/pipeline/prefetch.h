@@ -51,8 +51,7 @@ TT_INLINE bool tt_is_followed(const tt_source *source, const uint8_t *data, cons
     if (image->producer != TT_COPY || image->view.data != data ||
         tt_loaded_size(source) > TT_LARGEST_FOLLOWED)
         return false;
-    // Prefetches would be a large share of the work on planes or a small image, unless its result needs them
-    // too.
+    // In planes or a small image, prefetching as it goes pays only if the result needs that too.
     bool pays = sample->distance != TT_NEAR ||
                 (image->view.pixel_step > 1 && tt_loaded_size(source) > TT_PREFETCH_BYTES);
     return !sample->is_particular ||
