@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 
 import typedtensor as tt
@@ -26,11 +26,7 @@ def measure_here(path: str, workload: str) -> float:
         epoch = getattr(importlib.import_module(module), function)(WORKLOADS[workload])
     except ModuleNotFoundError:
         return 0
-    if not epoch:
-        return 0
-    # Each pass goes on from the last. Restarting a DataLoader's epoch can take longer than a pass.
-    batches = chain.from_iterable(iter(epoch, None))
-    return batches_per_second(lambda: batches, seconds=0.8) * WORKLOADS[workload].batch_size
+    return batches_per_second(epoch, seconds=0.8) * WORKLOADS[workload].batch_size if epoch else 0
 
 
 def measure(path: str, workload: str, isa: str) -> float:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, TypeAlias
 
 THREADS = 2
@@ -11,15 +12,16 @@ Epoch: TypeAlias = Callable[[], Iterable[Any]]
 
 
 def batches_per_second(epoch: Epoch, seconds: float, passes: int = 3) -> float:
-    """A pass runs epochs for about `seconds`, holding each batch until the next arrives, as a loop does."""
+    """A pass lasts about `seconds`, holding each batch until the next arrives, as a loop does."""
+    # Each goes on from the last. Restarting a loader that works ahead can take longer than a pass.
+    batches = chain.from_iterable(iter(epoch, None))
     rates = []
     for _ in range(passes + 1):
         count, start = 0, time.perf_counter()
-        while time.perf_counter() - start < seconds:
-            for _batch in epoch():
-                count += 1
-                if (count < 16 or count % 16 == 0) and time.perf_counter() - start > seconds:
-                    break
+        for _batch in batches:
+            count += 1
+            if (count < 16 or count % 16 == 0) and time.perf_counter() - start > seconds:
+                break
         rates.append(count / (time.perf_counter() - start))
     return max(rates[1:])
 
