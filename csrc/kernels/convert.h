@@ -95,7 +95,7 @@ static ptrdiff_t tt_int64_to_floats(const uint8_t *source, uint8_t *target, ptrd
         const tt_f32 pairs[2] = {tt_load(source), tt_load(source + sizeof(tt_i32))};
         tt_i32 low = (tt_i32)tt_bits(tt_permute2(pairs, tt_lane_numbers() * 2));
         tt_i32 high = (tt_i32)tt_bits(tt_permute2(pairs, tt_lane_numbers() * 2 + 1));
-        if (!tt_all(tt_equal(tt_to_f32(high ^ low >> 31), tt_splat(0))))
+        if (!tt_all(tt_is_zero((tt_u32)(high ^ low >> 31))))
             break;
         tt_store(target + at * sizeof(float), tt_to_f32(low));
     }

@@ -8,7 +8,7 @@
 typedef struct {
     tt_fetch fetch;
     tt_dtype dtype;
-    bool is_plain; // affine, and without reflection
+    bool is_plain; // see tt_is_plain
     bool is_flat;  // with a grid
     int channels;  // 0 for any number
     enum {
@@ -26,7 +26,7 @@ TT_INLINE void tt_write_nearest(tt_form form, const tt_sampler *sampler, const t
     if (!writer->is_whole && form.dtype != TT_FLOAT)
         word = tt_bits(tt_to_f32((tt_i32)word));
     // A word that holds every channel has had its fill already.
-    if (form.fetch != TT_NEAREST_WORD && !form.is_inner)
+    if (!tt_shares_word(form.fetch) && !form.is_inner)
         word = tt_inside_or(location, word,
                             writer->is_whole ? sampler->fill_levels[channel]
                                              : tt_float_bits(sampler->fill[channel]));
@@ -42,9 +42,11 @@ TT_INLINE void tt_sample_channels(tt_form form, tt_care care, const tt_sampler *
                                   tt_destination destination) {
     tt_u32 words[2][4];
     tt_load_shared(form.fetch, form.dtype, care, sampler, location, words);
-    if (form.fetch == TT_NEAREST_WORD && form.result == TT_TO_WHOLES && form.channels &&
+    if (tt_shares_word(form.fetch) && form.result == TT_TO_WHOLES && form.channels &&
         destination.remaining >= TT_LANES)
-        return tt_write_words(writer, form.channels, sampler->channel_stride < 0, words[0][0], destination);
+        return tt_write_words(writer, form.channels,
+                              form.fetch == TT_NEAREST_WORD && sampler->channel_stride < 0, words[0][0],
+                              destination);
 #pragma GCC unroll 4
     for (int channel = 0; channel < TT_WORD_CHANNELS; channel++) {
         if (channel && channel == sampler->channels)
@@ -98,16 +100,16 @@ TT_INLINE void tt_sample_part(tt_form form, const tt_sampler *sampler,
 
 // A plain warp's coordinates are in fixed-point units already.
 TT_INLINE void tt_locate(tt_form form, const tt_sampler *sampler, tt_f32 x, tt_f32 y, tt_location *location) {
-    if (tt_weighs_bytes(form.fetch) && !form.is_plain) {
-        x *= TT_WEIGHT_ONE;
-        y *= TT_Y_ONE;
+    if (!form.is_plain) {
+        x *= tt_units(form.fetch, 0);
+        y *= tt_units(form.fetch, 1);
     }
     if (tt_has_table(form.fetch))
         tt_locate_in_table(sampler, x, y, location);
     else if (form.fetch == TT_BYTES)
         tt_locate_bytes(sampler, x, y, location);
     else if (tt_is_nearest(form.fetch))
-        tt_locate_nearest(form.dtype, form.is_inner, sampler, x, y, location);
+        tt_locate_nearest(form.fetch, form.is_inner, sampler, x, y, location);
     else
         tt_locate_floats(form.is_inner, sampler, x, y, location);
 }
@@ -137,7 +139,8 @@ TT_INLINE void tt_fetch_upcoming(tt_form form, const uint8_t *upcoming) {
 TT_INLINE void tt_fetch_along_taps(tt_form form, const tt_sampler *sampler,
                                    const tt_location line[TT_LINE_VECTORS], unsigned row,
                                    const uint8_t *later) {
-    const bool is_planar = form.fetch == TT_PLANES || form.fetch == TT_NEAREST_PLANES;
+    const bool is_planar =
+        form.fetch == TT_PLANES || form.fetch == TT_NEAREST_BYTES || form.fetch == TT_NEAREST_PLANES;
     const unsigned count = (is_planar ? 1 : TT_WORD_CHANNELS) * (form.dtype == TT_FLOAT ? 2 : 1);
     const unsigned step = TT_MAX_LANES / count;
     for (unsigned i = 0, lane = row * 5 % step; i < count; i++, lane += step) {
@@ -155,9 +158,9 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     const int rows_above = form.is_flat ? 0 : band->top % plan->block_rows;
     tt_init_mapping(form.is_plain, &mapping, warp, band,
                     (tt_block){band->top - rows_above, plan->block_rows, band->width});
-    if (form.is_plain && tt_weighs_bytes(form.fetch)) {
-        tt_change_units(&mapping.x, TT_WEIGHT_ONE);
-        tt_change_units(&mapping.y, TT_Y_ONE);
+    if (form.is_plain) {
+        tt_change_units(&mapping.x, tt_units(form.fetch, 0));
+        tt_change_units(&mapping.y, tt_units(form.fetch, 1));
     }
     tt_sampler sampler;
     sampler.channels = form.channels ? form.channels : channels;
@@ -173,6 +176,8 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
     const int32_t *spans = form.is_inner ? plan->inner_spans : form.is_flat ? NULL : plan->spans;
     const bool may_have_gaps = tt_has_inner_form(form.fetch) || (!form.is_plain && !form.is_flat);
     const int32_t *gaps = may_have_gaps && !form.is_inner ? plan->inner_spans : NULL;
+    // The nearest pixel is clamped as it is located.
+    const bool clamps = !form.is_inner && !(form.is_plain && tt_is_nearest(form.fetch));
     const bool fills = !form.is_inner && warp->padding == TT_CONSTANT;
     spans = spans ? spans + 2 * band->top : NULL;
     gaps = gaps ? gaps + 2 * band->top : NULL;
@@ -235,7 +240,7 @@ TT_INLINE void tt_warp_loop(tt_form form, const tt_view *view, const tt_warp *wa
                                             : columns;
                     tt_f32 y =
                         form.is_flat ? tt_in_register(tt_load(grid_y + at + i)) : tt_splat(rows_above + row);
-                    tt_map(&mapping, tt_is_nearest(form.fetch), form.is_inner, at + i, &x, &y);
+                    tt_map(&mapping, tt_is_nearest(form.fetch), clamps, at + i, &x, &y);
                     tt_locate(form, &sampler, x, y, line);
                 }
                 columns += (float)TT_MAX_LANES;

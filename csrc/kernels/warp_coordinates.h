@@ -2,6 +2,9 @@
 // finest.
 #pragma once
 
+// The nearest pixel is the high half of a coordinate that has been rounded to these units.
+#define TT_PIXEL 0x10000
+
 typedef struct {
     int top, rows, width;
 } tt_block;
@@ -36,10 +39,12 @@ TT_INLINE tt_coordinate tt_make_coordinate(bool is_plain, const tt_warp *warp, i
     const double *row = warp->matrix[axis];
     const double *depth = warp->matrix[2];
     int origin = length / 2;
-    double by_x = is_plain ? row[0] : row[0] - origin * depth[0];
-    double by_y = is_plain ? row[1] : row[1] - origin * depth[1];
+    // The nearest pixel is then the floor.
+    double zero = origin - 0.5 * (warp->nearest && axis < 2);
+    double by_x = is_plain ? row[0] : row[0] - zero * depth[0];
+    double by_y = is_plain ? row[1] : row[1] - zero * depth[1];
     double constant =
-        row[2] - (is_plain ? origin : origin * depth[2]) + by_x * (block.width / 2) + by_y * block.top;
+        row[2] - (is_plain ? zero : zero * depth[2]) + by_x * (block.width / 2) + by_y * block.top;
     int border = warp->padding == TT_CONSTANT;
     tt_coordinate coordinate = {by_x, by_y, constant, -origin - border, length - 1 - origin + border, 0, 0,
                                 0,    0,    0};
@@ -104,35 +109,30 @@ TT_INLINE tt_f32 tt_reflect(const tt_coordinate *coordinate, tt_f32 values) {
 }
 
 // Turns the places of the band's pixels from `at` on into coordinates in the source.
-TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, bool is_inner, ptrdiff_t at,
-                      tt_f32 *place_x, tt_f32 *place_y) {
+TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, bool clamps, ptrdiff_t at, tt_f32 *place_x,
+                      tt_f32 *place_y) {
     tt_f32 x = tt_evaluate(&mapping->x, *place_x, *place_y);
     tt_f32 y = tt_evaluate(&mapping->y, *place_x, *place_y);
-    if (!is_inner && mapping->is_far) {
+    if (mapping->is_far) {
         x = tt_evaluate_far(&mapping->x, x, *place_x, *place_y);
         y = tt_evaluate_far(&mapping->y, y, *place_x, *place_y);
     }
-    if (!is_inner && mapping->is_projective) {
+    if (mapping->is_projective) {
         tt_f32 inverse = 1.0f / tt_evaluate(&mapping->depth, *place_x, *place_y);
         x *= inverse;
         y *= inverse;
     }
-    if (!is_inner && mapping->shifts_x) {
+    if (mapping->shifts_x) {
         x += tt_load(mapping->shifts_x + at);
         y += tt_load(mapping->shifts_y + at);
     }
-    if (is_nearest) {
-        x = tt_floor(x + 0.5f);
-        y = tt_floor(y + 0.5f);
+    if (mapping->reflects) {
+        x = tt_reflect(&mapping->x, is_nearest ? tt_floor(x + 0.5f / TT_PIXEL) : x);
+        y = tt_reflect(&mapping->y, is_nearest ? tt_floor(y + 0.5f / TT_PIXEL) : y);
     }
-    if (!is_inner && mapping->reflects) {
-        x = tt_reflect(&mapping->x, x);
-        y = tt_reflect(&mapping->y, y);
-    }
-    // Whatever the matrix holds, this keeps the taps within a pixel of the source. The nearest
-    // pixel is clamped as it is located.
-    *place_x = is_nearest || is_inner ? x : tt_clamp(x, mapping->x.low, mapping->x.high);
-    *place_y = is_nearest || is_inner ? y : tt_clamp(y, mapping->y.low, mapping->y.high);
+    // Whatever the matrix holds, this keeps the taps within a pixel of the source.
+    *place_x = clamps ? tt_clamp(x, mapping->x.low, mapping->x.high) : x;
+    *place_y = clamps ? tt_clamp(y, mapping->y.low, mapping->y.high) : y;
 }
 
 // For each row of a picture, the start and the end of the whole vectors that an affine map does not take

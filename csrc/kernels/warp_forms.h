@@ -11,14 +11,18 @@
     X(colour_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 3, TT_TO_WHOLES)                                 \
     X(four_channels, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_FLOATS)                                \
     X(four_channel_bytes, TT_COLOUR_TABLE, TT_UINT8, true, false, 4, TT_TO_WHOLES)                           \
-    X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_EITHER)                               \
+    X(nearest_grey_bytes, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_WHOLES)                         \
+    X(nearest_grey, TT_NEAREST_PLANES, TT_UINT8, true, false, 1, TT_TO_FLOATS)                               \
     X(nearest_colour, TT_NEAREST_WORD, TT_UINT8, true, false, 3, TT_TO_WHOLES)                               \
     X(nearest_float_plane, TT_NEAREST_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                        \
     X(float_plane, TT_PLANES, TT_FLOAT, true, false, 1, TT_TO_FLOATS)                                        \
     X(float_colour_planes, TT_PLANES, TT_FLOAT, true, false, 3, TT_TO_FLOATS)                                \
     X(uint16_plane, TT_PLANES, TT_UINT16, true, false, 1, TT_TO_EITHER)                                      \
-    X(nearest_colour_planes, TT_NEAREST_PLANES, TT_UINT8, true, false, 3, TT_TO_WHOLES)                      \
+    X(nearest_colour_planes, TT_NEAREST_BYTES, TT_UINT8, true, false, 3, TT_TO_WHOLES)                       \
+    X(nearest_planes_to_floats, TT_NEAREST_BYTES, TT_UINT8, true, false, 3, TT_TO_FLOATS)                    \
+    X(nearest_four_planes, TT_NEAREST_BYTES, TT_UINT8, true, false, 4, TT_TO_WHOLES)                         \
     X(nearest_four_channels, TT_NEAREST_WORD, TT_UINT8, true, false, 4, TT_TO_WHOLES)                        \
+    X(nearest_float_colour_planes, TT_NEAREST_PLANES, TT_FLOAT, true, false, 3, TT_TO_FLOATS)                \
     X(nearest_uint16_plane, TT_NEAREST_PLANES, TT_UINT16, true, false, 1, TT_TO_WHOLES)                      \
     X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
     X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
@@ -30,6 +34,7 @@
     X(uint16_pixels, TT_WIDE_PIXELS, TT_UINT16, false, false, 0, TT_TO_EITHER)                               \
     X(float_pixels, TT_WIDE_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                                 \
     X(nearest_words, TT_NEAREST_WORD, TT_UINT8, false, false, 0, TT_TO_EITHER)                               \
+    X(nearest_bytes, TT_NEAREST_BYTES, TT_UINT8, false, false, 0, TT_TO_EITHER)                              \
     X(nearest_byte_planes, TT_NEAREST_PLANES, TT_UINT8, false, false, 0, TT_TO_EITHER)                       \
     X(nearest_uint16_pixels, TT_NEAREST_PIXELS, TT_UINT16, false, false, 0, TT_TO_EITHER)                    \
     X(nearest_float_pixels, TT_NEAREST_PIXELS, TT_FLOAT, false, false, 0, TT_TO_FLOATS)                      \
@@ -65,13 +70,25 @@ TT_INLINE bool tt_form_serves(tt_form form, tt_form wanted) {
            (form.result == TT_TO_EITHER || form.result == wanted.result);
 }
 
+// The plain forms for the nearest pixel clamp only after making whole numbers, which have to fit 16 bits.
+TT_INLINE bool tt_is_plain(const tt_warp *warp, const tt_band *band) {
+    bool is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT;
+    for (int axis = 0; warp->nearest && axis < 2; axis++) {
+        const double *row = warp->matrix[axis];
+        is_plain &=
+            fabs(row[0]) * tt_padded(band->width) + fabs(row[1]) * (band->top + band->rows) + fabs(row[2]) <
+            INT16_MAX - TT_MAX_SIDE / 2 - 2;
+    }
+    return is_plain;
+}
+
 // Makes the inner spans, or else all that the plan's spans and gaps leave.
 static void tt_warp_by_form(const tt_view *view, const tt_warp *warp, const tt_warp_plan *plan,
                             const tt_band *band, bool is_inner) {
     tt_form wanted = {
         .fetch = tt_choose_fetch(view, warp, &plan->table),
         .dtype = view->dtype,
-        .is_plain = !tt_is_projective(warp) && !warp->displacement && warp->padding != TT_REFLECT,
+        .is_plain = is_inner || tt_is_plain(warp, band),
         .is_flat = plan->grid,
         .result = band->dtype == TT_FLOAT ? TT_TO_FLOATS : TT_TO_WHOLES,
     };

@@ -9,6 +9,7 @@ typedef enum {
     TT_PLANES,         // wider dtypes, a channel at a time
     TT_WIDE_PIXELS,    // the same with packed channels, all at once
     TT_NEAREST_WORD,   // uint8, with channels that lie together
+    TT_NEAREST_BYTES,  // the same from three or four planes, a byte at a time
     TT_NEAREST_PIXELS, // wider dtypes, with packed channels
     TT_NEAREST_PLANES, // any dtype, a channel at a time
 } tt_fetch;
@@ -25,8 +26,9 @@ typedef struct {
     float left, right, top, bottom; // the range of the upper left tap
     int32_t to_right_load;          // for packed floats, whose taps have a load each
     // For the nearest pixel:
-    int32_t last_load;     // the highest offset that four bytes can be loaded from
-    uint32_t outside_bits; // ones if the padding is constant
+    uint32_t first_pixel, last_pixel; // pairs of x and y
+    int32_t last_load;                // the highest offset that four bytes can be loaded from
+    uint32_t outside_bits;            // ones if the padding is constant
     uint32_t fill_word, fill_levels[TT_WORD_CHANNELS];
     tt_u32 shifts[TT_WORD_CHANNELS]; // of each channel within its word
 } tt_sampler;
@@ -35,8 +37,13 @@ TT_INLINE bool tt_has_table(tt_fetch fetch) {
     return fetch == TT_GREY_TABLE || fetch == TT_COLOUR_TABLE;
 }
 
+// Whether the channels of the nearest pixel are the bytes of one word.
+TT_INLINE bool tt_shares_word(tt_fetch fetch) {
+    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_BYTES;
+}
+
 TT_INLINE bool tt_is_nearest(tt_fetch fetch) {
-    return fetch == TT_NEAREST_WORD || fetch == TT_NEAREST_PIXELS || fetch == TT_NEAREST_PLANES;
+    return tt_shares_word(fetch) || fetch == TT_NEAREST_PIXELS || fetch == TT_NEAREST_PLANES;
 }
 
 TT_INLINE bool tt_has_inner_form(tt_fetch fetch) {
@@ -57,10 +64,15 @@ TT_INLINE tt_fetch tt_choose_fetch(const tt_view *view, const tt_warp *warp, con
     if (table->data)
         return table->pixel_size == 2 ? TT_GREY_TABLE : TT_COLOUR_TABLE;
     if (warp->nearest)
-        return tt_is_one_word(view) ? TT_NEAREST_WORD
-               : tt_is_packed(view) ? TT_NEAREST_PIXELS
-                                    : TT_NEAREST_PLANES;
+        return tt_is_one_word(view)                                                      ? TT_NEAREST_WORD
+               : tt_is_packed(view)                                                      ? TT_NEAREST_PIXELS
+               : view->dtype == TT_UINT8 && (view->channels == 3 || view->channels == 4) ? TT_NEAREST_BYTES
+                                                                                         : TT_NEAREST_PLANES;
     return view->dtype == TT_UINT8 ? TT_BYTES : tt_is_packed(view) ? TT_WIDE_PIXELS : TT_PLANES;
+}
+
+TT_INLINE uint32_t tt_pair(int16_t first, int16_t second) {
+    return (uint16_t)first | (uint32_t)second << 16;
 }
 
 // The order of a word whose halves are the two bytes at each of two places.
@@ -89,15 +101,18 @@ TT_INLINE void tt_aim_at_nearest(tt_fetch fetch, tt_sampler *sampler, const tt_v
     int last_row = (view->row_stride > 0 ? view->height - 1 : 0) - warp->height / 2;
     int last_column = view->width - 1 - warp->width / 2;
     sampler->last_load = last_row * sampler->row_size + last_column * sampler->pixel_size + extent - 4;
+    sampler->first_pixel = tt_pair(-(warp->width / 2), -(warp->height / 2));
+    sampler->last_pixel = tt_pair((warp->width - 1) / 2, (warp->height - 1) / 2);
     sampler->outside_bits = warp->padding == TT_CONSTANT ? ~0u : 0;
     sampler->fill_word = 0;
     for (int i = 0; i < TT_WORD_CHANNELS; i++) {
         sampler->fill_levels[i] = lrintf(sampler->fill[i]);
         sampler->order[0][i] = tt_word_at(2 * i);
     }
-    for (int i = 0; fetch == TT_NEAREST_WORD && i < TT_WORD_CHANNELS; i++) {
-        sampler->shifts[i] = (tt_u32){0} + 8 * places[i];
-        sampler->fill_word |= sampler->fill_levels[i] << 8 * places[i];
+    for (int i = 0; tt_shares_word(fetch) && i < TT_WORD_CHANNELS; i++) {
+        int shift = 8 * (fetch == TT_NEAREST_WORD ? places[i] : i);
+        sampler->shifts[i] = (tt_u32){0} + shift;
+        sampler->fill_word |= sampler->fill_levels[i] << shift;
     }
 }
 
@@ -147,8 +162,8 @@ TT_INLINE void tt_aim_in_place(tt_fetch fetch, tt_dtype dtype, tt_sampler *sampl
     sampler->channel_stride = view->channel_stride;
     sampler->left = -(warp->width / 2);
     sampler->top = -(warp->height / 2);
-    sampler->right = sampler->left + (tt_is_nearest(fetch) ? warp->width - 1 : view->width - 2);
-    sampler->bottom = sampler->top + (tt_is_nearest(fetch) ? warp->height - 1 : view->height - 2);
+    sampler->right = sampler->left + view->width - 2;
+    sampler->bottom = sampler->top + view->height - 2;
     sampler->upper = view->data + first * view->channel_stride + lowest +
                      warp->height / 2 * view->row_stride + warp->width / 2 * sampler->pixel_size;
     sampler->lower = sampler->upper + view->row_stride;

@@ -19,6 +19,11 @@ typedef enum {
     TT_INNER,  // over a pixel inside
 } tt_care;
 
+// How many of the units in which x, or y, is located make a pixel.
+TT_INLINE float tt_units(tt_fetch fetch, int axis) {
+    return tt_is_nearest(fetch) ? TT_PIXEL : !tt_weighs_bytes(fetch) ? 1 : axis ? TT_Y_ONE : TT_WEIGHT_ONE;
+}
+
 // The coordinates are in units of 1 / TT_WEIGHT_ONE and 1 / TT_Y_ONE.
 TT_INLINE void tt_share_weights(tt_u32 across, tt_i32 fixed_y, tt_u32 *upper, tt_u32 *lower) {
     *lower = tt_scale_pairs(across, tt_low_twice((tt_u32)fixed_y) & (TT_Y_ONE - 1) * 0x10001u);
@@ -68,19 +73,20 @@ TT_INLINE void tt_locate_floats(bool is_inner, const tt_sampler *sampler, tt_f32
     location->second = tt_bits(y - row);
 }
 
-// `first` is not zero outside the image. `second` is how many bits into its load the pixel starts. Inner
-// pixels have neither.
-TT_INLINE void tt_locate_nearest(tt_dtype dtype, bool is_inner, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
+// `first` is not zero outside the image. Where a load is wider than the pixel, `second` is how many bits into
+// it that starts. Inner pixels have neither.
+TT_INLINE void tt_locate_nearest(tt_fetch fetch, bool is_inner, const tt_sampler *sampler, tt_f32 x, tt_f32 y,
                                  tt_location *location) {
-    if (is_inner)
-        return tt_store_u32(location->offsets, (tt_u32)tt_offsets(sampler, x, y));
-    tt_f32 column = tt_clamp(x, sampler->left, sampler->right);
-    tt_f32 row = tt_clamp(y, sampler->top, sampler->bottom);
-    tt_i32 offsets = tt_offsets(sampler, column, row);
-    tt_i32 loads = dtype == TT_FLOAT ? offsets : tt_min_whole(offsets, (tt_i32){0} + sampler->last_load);
+    tt_u32 pixel = tt_high_halves(tt_to_i32(x), tt_to_i32(y));
+    tt_u32 inside = is_inner ? pixel : tt_clamp_pairs(pixel, sampler->first_pixel, sampler->last_pixel);
+    tt_i32 offsets = tt_dot_pairs(inside, sampler->pixel_size, sampler->row_size), loads = offsets;
+    if (!is_inner)
+        location->first = (pixel ^ inside) & sampler->outside_bits;
+    if (!is_inner && fetch == TT_NEAREST_WORD) {
+        loads = tt_min_whole(offsets, (tt_i32){0} + sampler->last_load);
+        location->second = (tt_u32)(offsets - loads) << 3;
+    }
     tt_store_u32(location->offsets, (tt_u32)loads);
-    location->first = (tt_bits(x - column) | tt_bits(y - row)) & sampler->outside_bits;
-    location->second = (tt_u32)(offsets - loads) << 3;
 }
 
 // A word of taps holds upper left, lower left, upper right, lower right.
@@ -121,7 +127,7 @@ TT_INLINE bool tt_is_inside(tt_dtype dtype, const tt_location *location) {
 TT_INLINE bool tt_loads_fit(const tt_sampler *sampler, const tt_location *location) {
     tt_i32 last = (tt_i32){0} + (sampler->last_load - 12);
     tt_i32 beyond = tt_max_whole((tt_i32)tt_load_u32(location->offsets), last) - last;
-    return tt_all(tt_equal(tt_to_f32(beyond), tt_splat(0)));
+    return tt_all(tt_is_zero((tt_u32)beyond));
 }
 
 // Between a row's taps, which are two floats, or a pair of uint16 in the first of them.
@@ -147,8 +153,8 @@ TT_INLINE void tt_weigh_pixels(tt_dtype dtype, tt_care care, const tt_sampler *s
 }
 
 TT_INLINE tt_u32 tt_inside_or(const tt_location *location, tt_u32 nearest, uint32_t fill) {
-    tt_mask is_inside = tt_equal(tt_from_bits(location->first), tt_splat(0));
-    return tt_bits(tt_select(is_inside, tt_from_bits(nearest), tt_from_bits((tt_u32){0} + fill)));
+    return tt_bits(
+        tt_select(tt_is_zero(location->first), tt_from_bits(nearest), tt_from_bits((tt_u32){0} + fill)));
 }
 
 // What all of the channels share: up to two words for each.
@@ -156,15 +162,20 @@ TT_INLINE void tt_load_shared(tt_fetch fetch, tt_dtype dtype, tt_care care, cons
                               const tt_location *location, tt_u32 words[2][4]) {
     const int32_t *offsets = location->offsets;
     if (fetch == TT_GREY_TABLE) {
-        words[0][0] = tt_gather(sampler->upper, offsets, 2);
+        words[0][0] = tt_gather(4, 1, sampler->upper, 0, offsets, 2);
     } else if (fetch == TT_COLOUR_TABLE) {
         tt_gather4(sampler->upper, offsets, sampler->order[0], words[0]);
     } else if (fetch == TT_BYTES) {
         tt_gather_halves(sampler->upper, sampler->lower, offsets, sampler->order[0], words[0]);
     } else if (fetch == TT_NEAREST_WORD) {
-        words[0][0] = tt_gather(sampler->upper, offsets, 1);
+        words[0][0] = tt_gather(4, 1, sampler->upper, 0, offsets, 1);
         if (care == TT_ANYWHERE)
             words[0][0] = tt_inside_or(location, words[0][0] >> location->second, sampler->fill_word);
+    } else if (fetch == TT_NEAREST_BYTES) {
+        tt_u32 bytes = sampler->channels == 3
+                           ? tt_gather(1, 3, sampler->upper, sampler->channel_stride, offsets, 1)
+                           : tt_gather(1, 4, sampler->upper, sampler->channel_stride, offsets, 1);
+        words[0][0] = tt_inside_or(location, bytes, sampler->fill_word);
     } else if (fetch == TT_NEAREST_PIXELS && care != TT_ANYWHERE) {
         tt_gather4(sampler->upper, offsets, dtype == TT_FLOAT ? NULL : sampler->order[0], words[0]);
     } else if (fetch == TT_WIDE_PIXELS) {
@@ -197,11 +208,10 @@ TT_INLINE tt_f32 tt_weigh_taps(tt_fetch fetch, tt_dtype dtype, tt_care care, con
 TT_INLINE tt_u32 tt_load_nearest(tt_fetch fetch, tt_dtype dtype, tt_care care, const tt_sampler *sampler,
                                  const tt_location *location, tt_u32 words[2][4], int channel) {
     const uint32_t mask = dtype == TT_UINT8 ? 0xff : dtype == TT_UINT16 ? 0xffff : ~0u;
-    if (fetch == TT_NEAREST_WORD)
+    if (tt_shares_word(fetch))
         return words[0][0] >> sampler->shifts[channel] & mask;
     if (care != TT_ANYWHERE)
         return words[0][channel] & mask;
-    tt_u32 word =
-        tt_gather(sampler->upper + channel * sampler->channel_stride, tt_unknown(location->offsets), 1);
-    return dtype == TT_FLOAT ? word : word >> location->second & mask;
+    return tt_gather(tt_itemsize(dtype), 1, sampler->upper + channel * sampler->channel_stride, 0,
+                     tt_unknown(location->offsets), 1);
 }

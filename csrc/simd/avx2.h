@@ -13,6 +13,7 @@ typedef uint8_t tt_u8 __attribute__((vector_size(32)));
 typedef __m256 tt_mask;
 
 #include "simd/memory.h"
+#include "simd/quads.h"
 
 TT_INLINE tt_f32 tt_splat(float value) {
     return _mm256_set1_ps(value);
@@ -88,6 +89,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
 }
 
+TT_INLINE tt_mask tt_is_zero(tt_u32 a) {
+    return (tt_mask)(a == 0);
+}
+
 TT_INLINE bool tt_all(tt_mask mask) {
     return _mm256_movemask_ps(mask) == 0xff;
 }
@@ -99,6 +104,23 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
 TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (tt_u32)_mm256_shuffle_epi8((__m256i)a, _mm256_broadcastsi128_si256(_mm_set_epi32(
                                                        0x0d0c0d0c, 0x09080908, 0x05040504, 0x01000100)));
+}
+
+TT_INLINE tt_u32 tt_high_halves(tt_i32 a, tt_i32 b) {
+    return (tt_u32)_mm256_blend_epi16((__m256i)((tt_u32)a >> 16), (__m256i)b, 0xaa);
+}
+
+TT_INLINE tt_u32 tt_clamp_pairs(tt_u32 pairs, uint32_t low, uint32_t high) {
+    return (tt_u32)_mm256_min_epi16(_mm256_max_epi16((__m256i)pairs, _mm256_set1_epi32(low)),
+                                    _mm256_set1_epi32(high));
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 pairs, int16_t first, int32_t second) {
+    // The high half of `second` counts only in the high half of the sum.
+    __m256i low = _mm256_set1_epi32((uint16_t)first | (uint32_t)second << 16);
+    __m256i high = _mm256_set1_epi32(((uint32_t)second + 0x8000) & 0xffff0000);
+    return (tt_i32)_mm256_add_epi32(_mm256_madd_epi16((__m256i)pairs, low),
+                                    _mm256_mullo_epi16((__m256i)pairs, high));
 }
 
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
@@ -345,22 +367,23 @@ TT_INLINE void tt_load_pair(const int32_t *entries, ptrdiff_t pair[2]) {
     pair[1] = both >> 32;
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
-    // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
-    __m256i lanes[8];
-    ptrdiff_t pair[2];
-    for (int i = 0; i < 8; i++) {
-        if (i % 2 == 0)
-            tt_load_pair(entries + i, pair);
-        lanes[i] = _mm256_set1_epi32(tt_load_word(table + size * pair[i % 2]));
+// Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode. AMD issues four
+// vector operations a cycle, and a load takes one of those unless it is part of another, as an insert's is.
+TT_INLINE tt_u32 tt_gather(int size, int planes, const uint8_t *table, ptrdiff_t plane_stride,
+                           const int32_t entries[TT_LANES], ptrdiff_t spacing) {
+    __m128i halves[2];
+    for (int i = 0; i < 2; i++) {
+        ptrdiff_t offsets[4];
+        tt_load_pair(entries + 4 * i, offsets);
+        tt_load_pair(entries + 4 * i + 2, offsets + 2);
+        for (int k = 0; k < 4; k++)
+            offsets[k] *= spacing;
+        __m128i half = (__m128i)tt_gather_quad(size, planes, table, plane_stride, offsets);
         // Or gcc loads all of the entries first, and spills them.
-        __asm__ volatile("" : "+v"(lanes[i]));
+        __asm__ volatile("" : "+v"(half));
+        halves[i] = half;
     }
-    for (int i = 0; i < 8; i += 2)
-        lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 1], 0xaa);
-    for (int i = 0; i < 8; i += 4)
-        lanes[i] = _mm256_blend_epi32(lanes[i], lanes[i + 2], 0xcc);
-    return (tt_u32)_mm256_blend_epi32(lanes[0], lanes[4], 0xf0);
+    return (tt_u32)_mm256_set_m128i(halves[1], halves[0]);
 }
 
 // Each 128 bits of `rows` belong to one lane.

@@ -13,6 +13,7 @@ typedef uint8_t tt_u8 __attribute__((vector_size(64)));
 typedef __mmask16 tt_mask;
 
 #include "simd/memory.h"
+#include "simd/quads.h"
 
 TT_INLINE tt_f32 tt_splat(float value) {
     return _mm512_set1_ps(value);
@@ -88,6 +89,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
 }
 
+TT_INLINE tt_mask tt_is_zero(tt_u32 a) {
+    return _mm512_testn_epi32_mask((__m512i)a, (__m512i)a);
+}
+
 TT_INLINE bool tt_all(tt_mask mask) {
     return mask == 0xffff;
 }
@@ -99,6 +104,23 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
 TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (tt_u32)_mm512_shuffle_epi8((__m512i)a,
                                        _mm512_set4_epi32(0x0d0c0d0c, 0x09080908, 0x05040504, 0x01000100));
+}
+
+TT_INLINE tt_u32 tt_high_halves(tt_i32 a, tt_i32 b) {
+    return (tt_u32)a >> 16 | ((tt_u32)b & 0xffff0000);
+}
+
+TT_INLINE tt_u32 tt_clamp_pairs(tt_u32 pairs, uint32_t low, uint32_t high) {
+    return (tt_u32)_mm512_min_epi16(_mm512_max_epi16((__m512i)pairs, _mm512_set1_epi32(low)),
+                                    _mm512_set1_epi32(high));
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 pairs, int16_t first, int32_t second) {
+    // The high half of `second` counts only in the high half of the sum.
+    __m512i low = _mm512_set1_epi32((uint16_t)first | (uint32_t)second << 16);
+    __m512i high = _mm512_set1_epi32(((uint32_t)second + 0x8000) & 0xffff0000);
+    return (tt_i32)_mm512_add_epi32(_mm512_madd_epi16((__m512i)pairs, low),
+                                    _mm512_mullo_epi16((__m512i)pairs, high));
 }
 
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
@@ -287,7 +309,7 @@ TT_INLINE __m512i tt_loaded(__m512i values) {
     return values;
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
+TT_INLINE tt_u32 tt_gather_words(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
     // Plain loads beat the gather instruction on AMD, and on Intel with the Downfall microcode.
     __m512i lanes[4];
     for (int i = 0; i < 4; i++) {
@@ -299,6 +321,23 @@ TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES]
     __m512i low = _mm512_mask_blend_epi64(0xcc, lanes[0], lanes[1]);
     __m512i high = _mm512_mask_blend_epi64(0xcc, lanes[2], lanes[3]);
     return (tt_u32)_mm512_mask_blend_epi64(0xf0, low, high);
+}
+
+TT_INLINE tt_u32 tt_gather(int size, int planes, const uint8_t *table, ptrdiff_t plane_stride,
+                           const int32_t entries[TT_LANES], ptrdiff_t spacing) {
+    if (size == 4)
+        return tt_gather_words(table, entries, spacing);
+    __m128i quads[4];
+    for (int i = 0; i < 4; i++) {
+        ptrdiff_t offsets[4];
+        for (int k = 0; k < 4; k++)
+            offsets[k] = spacing * entries[4 * i + k];
+        __m128i quad = (__m128i)tt_gather_quad(size, planes, table, plane_stride, offsets);
+        __asm__ volatile("" : "+v"(quad));
+        quads[i] = quad;
+    }
+    return (tt_u32)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_set_m128i(quads[1], quads[0])),
+                                      _mm256_set_m128i(quads[3], quads[2]), 1);
 }
 
 // Each 128 bits of `rows` belong to one lane.

@@ -21,6 +21,12 @@ TT_INLINE void tt_store_u32(void *target, tt_u32 values) {
     memcpy(target, &values, sizeof values);
 }
 
+TT_INLINE int16_t tt_load_short(const uint8_t *source) {
+    int16_t value;
+    memcpy(&value, source, sizeof value);
+    return value;
+}
+
 TT_INLINE uint32_t tt_load_word(const uint8_t *source) {
     uint32_t word;
     memcpy(&word, source, sizeof word);

@@ -13,6 +13,7 @@ typedef uint32_t tt_u32 __attribute__((vector_size(16)));
 typedef uint32x4_t tt_mask;
 
 #include "simd/memory.h"
+#include "simd/quads.h"
 
 TT_INLINE tt_f32 tt_splat(float value) {
     return vdupq_n_f32(value);
@@ -93,6 +94,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return vceqq_f32(a, b);
 }
 
+TT_INLINE tt_mask tt_is_zero(tt_u32 a) {
+    return vceqzq_u32((uint32x4_t)a);
+}
+
 TT_INLINE bool tt_all(tt_mask mask) {
     return vminvq_u32(mask);
 }
@@ -103,6 +108,20 @@ TT_INLINE tt_f32 tt_select(tt_mask mask, tt_f32 yes, tt_f32 no) {
 
 TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (tt_u32)vtrn1q_u16((uint16x8_t)a, (uint16x8_t)a);
+}
+
+TT_INLINE tt_u32 tt_high_halves(tt_i32 a, tt_i32 b) {
+    return (tt_u32)vtrn2q_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
+TT_INLINE tt_u32 tt_clamp_pairs(tt_u32 pairs, uint32_t low, uint32_t high) {
+    return (tt_u32)vminq_s16(vmaxq_s16((int16x8_t)pairs, (int16x8_t)vdupq_n_u32(low)),
+                             (int16x8_t)vdupq_n_u32(high));
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 pairs, int16_t first, int32_t second) {
+    return (tt_i32)vmlal_n_s16((int32x4_t)(((tt_i32)pairs >> 16) * second), vmovn_s32((int32x4_t)pairs),
+                               first);
 }
 
 TT_INLINE tt_u32 tt_tent_pairs(tt_i32 place) {
@@ -261,11 +280,12 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     return (tt_u32)found;
 }
 
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
-    tt_u32 words = (tt_u32){0} + tt_load_word(table + size * entries[0]);
-    for (int i = 1; i < TT_LANES; i++)
-        words[i] = tt_load_word(table + size * entries[i]);
-    return words;
+TT_INLINE tt_u32 tt_gather(int size, int planes, const uint8_t *table, ptrdiff_t plane_stride,
+                           const int32_t entries[TT_LANES], ptrdiff_t spacing) {
+    ptrdiff_t offsets[TT_LANES];
+    for (int i = 0; i < TT_LANES; i++)
+        offsets[i] = spacing * entries[i];
+    return tt_gather_quad(size, planes, table, plane_stride, offsets);
 }
 
 // Each 128 bits of `rows` belong to one lane.

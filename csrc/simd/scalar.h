@@ -82,6 +82,10 @@ TT_INLINE tt_mask tt_equal(tt_f32 a, tt_f32 b) {
     return a == b;
 }
 
+TT_INLINE tt_mask tt_is_zero(tt_u32 a) {
+    return a == 0;
+}
+
 TT_INLINE bool tt_all(tt_mask mask) {
     return mask;
 }
@@ -115,6 +119,25 @@ TT_INLINE tt_u32 tt_weigh_pairs(tt_u32 bytes, tt_u32 weights) {
 // The pair that holds the first of a pair twice.
 TT_INLINE tt_u32 tt_low_twice(tt_u32 a) {
     return (a & 0xffff) * 0x10001;
+}
+
+// The pair of the high halves of two values.
+TT_INLINE tt_u32 tt_high_halves(tt_i32 a, tt_i32 b) {
+    return (tt_u32)a >> 16 | ((tt_u32)b & 0xffff0000);
+}
+
+// In this and the next, the halves of a pair are signed.
+TT_INLINE tt_u32 tt_clamp_pairs(tt_u32 pairs, uint32_t low, uint32_t high) {
+    uint32_t clamped = 0;
+    for (int shift = 0; shift < 32; shift += 16) {
+        int16_t half = pairs >> shift, least = low >> shift, most = high >> shift;
+        clamped |= (uint32_t)(uint16_t)TT_MIN(TT_MAX(half, least), most) << shift;
+    }
+    return clamped;
+}
+
+TT_INLINE tt_i32 tt_dot_pairs(tt_u32 pairs, int16_t first, int32_t second) {
+    return (int16_t)pairs * first + (int16_t)(pairs >> 16) * second;
 }
 
 // The pair of linear weights of taps at 0 and 1, for a place from -1 to 2; all in units of 2^-14.
@@ -259,9 +282,14 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     return found;
 }
 
-// The four bytes at each entry of a table, whose entries are `size` bytes apart.
-TT_INLINE tt_u32 tt_gather(const uint8_t *table, const int32_t entries[TT_LANES], ptrdiff_t size) {
-    return tt_load_word(table + size * entries[0]);
+// The `size` bytes at each entry of a table, whose entries are `spacing` bytes apart, and no others. Those of
+// further planes follow them in the lane, and then zeros. The first two parameters are constants.
+TT_INLINE tt_u32 tt_gather(int size, int planes, const uint8_t *table, ptrdiff_t plane_stride,
+                           const int32_t entries[TT_LANES], ptrdiff_t spacing) {
+    uint32_t word = 0;
+    for (int k = 0; k < planes; k++)
+        memcpy((uint8_t *)&word + k * size, table + k * plane_stride + spacing * entries[0], size);
+    return word;
 }
 
 // The 16 bytes at each offset. They lie in four vectors in whatever way is quickest.

@@ -278,6 +278,34 @@ def test_nearest_on_wide_images_in_any_layout(padding, dtype):
         assert np.array_equal(tt.warp_affine(view, IDENTITY, None, "nearest", padding), images)
 
 
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_nearest_pixels_from_far_beyond_the_border(channels, padding):
+    images, size = white_noise((1, channels, 9, 12)), (40, 70)
+    settings = {"interpolation": "nearest", "padding": padding, "fill": np.arange(channels) + 7}
+    shifts = [[[1, 0, x], [0, 1, -x]] for x in (24_000, -24_000, 32_760, -32_760, 65_536, -65_536, 1e9)]
+    zooms = [np.diag(zoom) @ IDENTITY for zoom in ([2**-10, 1], [1, 2**-10], [2**-8, -(2**-8)])]
+    for matrix in shifts + zooms:
+        expected = reference.warp(images, matrix, size, **settings)
+        assert_within(tt.warp_affine(images, matrix, size, **settings), expected, 0, matrix)
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_of_two_nearest_pixels_the_later_is_taken_whatever_the_matrix_rounds_to(padding):
+    images, noise = white_noise((1, 1, 20, 20)), 1e-16
+    expected = np.pad(images, [(0, 0), (0, 0), (0, 1), (0, 1)], padding)[..., 1:, 1:]
+    result = tt.warp_affine(images, [[1, noise, -0.5], [noise, 1, -0.5]], None, "nearest", padding)
+    assert_within(result, expected, 0)
+
+
+@pytest.mark.parametrize("stride", [32_767, 32_768, 65_535, 65_536, 100_000])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_nearest_pixels_of_rows_that_lie_far_apart(stride, direction):
+    images, (matrix,) = white_noise((1, 1, 21, stride))[..., ::direction, :30], random_matrices(1, (21, 30))
+    expected = tt.warp_affine(images.copy(), matrix, None, "nearest", "edge")
+    assert_within(tt.warp_affine(images, matrix, None, "nearest", "edge"), expected, 0)
+
+
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("channels", [2, 3, 4])
 @pytest.mark.parametrize("width", [64, 79, 333])
