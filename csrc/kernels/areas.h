@@ -63,6 +63,23 @@ static void tt_blend_kernel(const tt_band *band, const tt_effect *effect) {
     tt_paint(*band, *effect, tt_paint_blend);
 }
 
+TT_PAINTER(tt_paint_copy) {
+    return tt_load_up_to(effect->values + channel * effect->plane_stride + place, remaining);
+}
+
+// Copies the area to the planar image `totals`, and leaves the band as it is.
+static void tt_keep_kernel(const tt_band *band, const tt_effect *effect) {
+    const ptrdiff_t start = (ptrdiff_t)band->top * band->width;
+    tt_band kept = *band;
+    kept.data = (float *)effect->totals + start;
+    kept.plane_stride = effect->plane_stride;
+    kept.top = 0;
+    tt_effect source = {.area = effect->area, .values = band->data, .plane_stride = band->plane_stride};
+    source.area.top -= band->top;
+    source.area.bottom -= band->top;
+    tt_paint(kept, source, tt_paint_copy);
+}
+
 // Random bits as a function of the pixel, so that bands and vector widths change nothing.
 TT_INLINE tt_u32 tt_noise_bits(int channel, ptrdiff_t place, const tt_effect *effect) {
     tt_u32 counter = (tt_u32)tt_lane_numbers() + (uint32_t)place + effect->keys[0];

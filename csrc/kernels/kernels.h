@@ -263,6 +263,7 @@ typedef struct {
     X(look_up)                                                                                               \
     X(fill)                                                                                                  \
     X(fill_pixels)                                                                                           \
+    X(keep)                                                                                                  \
     X(blend)                                                                                                 \
     X(add_normal_noise)                                                                                      \
     X(fill_with_noise)                                                                                       \

@@ -25,6 +25,7 @@ static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int
     entries->span = batch->span;
     entries->span.start = tt_position(order, batch->span, first);
     entries->count = entries->known = count;
+    entries->mixings = NULL;
     const int64_t *rows = entries->rows;
     if (batch->is_collated) {
         for (int i = 0; i < count; i++)
@@ -39,6 +40,19 @@ static void look_up(const tt_batch *batch, tt_sample *sample, int64_t first, int
     check_rows(sample, rows, batch->fields[0].source.length, entries);
 }
 
+// Padding is left alone, and so is a lone sample. Nothing is kept for the one after these.
+static void draw_mixings(const tt_batch *batch, tt_sample *sample, int64_t first, int count,
+                         tt_mixing *mixings) {
+    const tt_program *program = batch->fields[0].program;
+    for (int i = 0; i <= count; i++) {
+        mixings[i] = (tt_mixing){TT_UNMIXED};
+        if (i < count && first + i < batch->span.valid && batch->span.valid > 1)
+            mixings[i] = tt_draw_mixing(sample, &program->steps[program->mix_step],
+                                        tt_position(batch->order, batch->span, first + i));
+        mixings[i].turn = i % 2;
+    }
+}
+
 static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, int count) {
     tt_entries entries, before;
     // This thread is likely to go on to the next rows, and would otherwise start by waiting for them.
@@ -46,18 +60,22 @@ static void make_rows(const tt_batch *batch, tt_sample *sample, int64_t first, i
         batch->fields[0].program ? TT_MIN(batch->span.size - first - count, TT_ROWS_AHEAD) : 0;
     look_up(batch, sample, first, TT_MIN(count + following, TT_ORDER_BLOCK), &entries);
     entries.count = count;
-    // A lone sample has no partner.
-    int valid = tt_batch_mixes(batch) && batch->span.valid > 1
-                    ? TT_MAX(TT_MIN(batch->span.valid - first, count), 0)
-                    : 0;
-    if (valid)
+    tt_mixing mixings[TT_ORDER_BLOCK + 1];
+    if (tt_batch_mixes(batch)) {
+        draw_mixings(batch, sample, first, count, mixings);
+        entries.mixings = mixings;
+    }
+    const bool needs_partner = entries.mixings && mixings->kind != TT_UNMIXED;
+    if (needs_partner)
         look_up(batch, sample, (first ? first : batch->span.valid) - 1, 1, &before);
     for (int i = 0; batch->reads_disk && i < batch->field_count; i++)
         for (int k = 0; k < count; k++)
             tt_source_request(&batch->fields[i].source, entries.rows[k]);
     for (int i = batch->field_count - 1; i >= 0; i--) {
         const tt_field *field = &batch->fields[i];
-        tt_field_run(field, sample, &entries, valid, &before, batch->results[i] + first * field->result_size);
+        if (needs_partner)
+            tt_field_keep(field, sample, &before);
+        tt_field_run(field, sample, &entries, batch->results[i] + first * field->result_size);
     }
     if (batch->indices)
         memcpy(batch->indices + first, entries.indices, count * sizeof(int64_t));

@@ -70,8 +70,8 @@ static void convert_rows(const tt_field *field, const tt_layout *layout, tt_samp
     }
 }
 
-static void run_steps(const tt_field *field, tt_sample *sample, int from, int to) {
-    for (int i = from; i < to; i++) {
+static void run_steps(const tt_field *field, tt_sample *sample, int count) {
+    for (int i = 0; i < count; i++) {
         tt_run_step(sample, &field->program->steps[i]);
         tt_fetch_piece(sample, TT_STEP_PIECE);
     }
@@ -84,6 +84,7 @@ static bool scales_original(const tt_program *program) {
 static void begin(const tt_field *field, tt_sample *sample, const tt_entries *entries, int at) {
     sample->position = tt_position(entries->order, entries->span, at);
     sample->failure.index = entries->indices[at];
+    sample->mixing = entries->mixings ? entries->mixings + at : NULL;
     tt_source_load(&field->source, entries->rows[at], scales_original(field->program), sample);
 }
 
@@ -132,7 +133,7 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
         } else {
             draw_from_stock(sample, &stock, entries, i);
             begin(field, sample, entries, i);
-            run_steps(field, sample, 0, field->program->step_count);
+            run_steps(field, sample, field->program->step_count);
         }
         tt_leave_to_copy(source, source->data + rows[i] * source->stride, sample);
         if (!sample->is_particular || sample->upcoming_size <= TT_PREFETCH_BYTES)
@@ -154,7 +155,7 @@ static void run_as_table(const tt_field *field, tt_sample *sample, const tt_entr
         copy_rows(source, &source->planar, sample, entries, i, rows, packed, TT_NEAR);
         tt_load_packed(tt_planar_view(packed, source->dtype, 1, rows, width), scales_original(program),
                        sample);
-        run_steps(field, sample, 0, program->step_count);
+        run_steps(field, sample, program->step_count);
         tt_render(sample, &(tt_target){results + i * field->result_size, program->dtype, false,
                                        TT_MIN(sample->distance, TT_FAR), 0, 1, false});
     }
@@ -169,52 +170,28 @@ static void run_items(const tt_field *field, tt_sample *sample, const tt_entries
     for (int i = 0; i < entries->count; i++) {
         one.span.start = tt_position(entries->order, entries->span, i);
         one.indices[0] = entries->indices[i];
+        one.mixings = entries->mixings ? entries->mixings + i : NULL;
         if (i + 1 < entries->known)
             tt_announce(&field->items[entries->rows[i + 1]].source, 0, sample);
-        tt_field_run(&field->items[entries->rows[i]], sample, &one, 0, NULL,
-                     results + i * field->result_size);
+        tt_field_run(&field->items[entries->rows[i]], sample, &one, results + i * field->result_size);
     }
     sample->upcoming_size = 0;
 }
 
-static const tt_field *field_at(const tt_field *field, const tt_entries *entries, int at) {
-    return field->items ? &field->items[entries->rows[at]] : field;
+void tt_field_keep(const tt_field *field, tt_sample *sample, const tt_entries *entries) {
+    field = field->items ? &field->items[entries->rows[0]] : field;
+    sample->stock = NULL;
+    begin(field, sample, entries, 0);
+    run_steps(field, sample, field->program->mix_step);
+    tt_image_settle_into(sample, TT_SLOT_MIX, TT_FLOAT);
 }
 
-// The image just before the mix. It is kept for the next entry, whose partner it is.
-static tt_view run_to_mix(const tt_field *field, tt_sample *sample, const tt_entries *entries, int at,
-                          int turn) {
-    field = field_at(field, entries, at);
-    begin(field, sample, entries, at);
-    run_steps(field, sample, 0, field->program->mix_step);
-    tt_image_settle_into(sample, TT_SLOT_MIX + (turn & 1), TT_FLOAT);
-    return sample->image.view;
-}
-
-static void run_in_pairs(const tt_field *field, tt_sample *sample, const tt_entries *entries, int valid,
-                         const tt_entries *before, uint8_t *results) {
-    tt_view previous = valid > 0 ? run_to_mix(field, sample, before, 0, 1) : (tt_view){0};
-    for (int i = 0; i < entries->count; i++) {
-        tt_prefetch_ahead(&field->source, entries, i, 1);
-        tt_view partner = previous;
-        previous = run_to_mix(field, sample, entries, i, i);
-        sample->partner = i < valid ? (const float *)partner.data : NULL;
-        if (i < valid &&
-            (partner.channels != previous.channels || partner.channel_stride != previous.channel_stride))
-            tt_fail(sample, TT_BAD_PROGRAM, 0);
-        const tt_field *own = field_at(field, entries, i);
-        run_steps(own, sample, own->program->mix_step, own->program->step_count);
-        finish(own->program, sample, results + i * field->result_size, false);
-    }
-}
-
-void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *entries, int valid,
-                  const tt_entries *before, uint8_t *results) {
+void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *entries, uint8_t *results) {
     const tt_source *source = &field->source;
     const tt_program *program = field->program;
     if (field->result_size == 0)
         return;
-    if (field->items && !(program && program->mix_step >= 0))
+    if (field->items)
         return run_items(field, sample, entries, results);
     if (!program)
         return copy_rows(source, &source->planar, sample, entries, 0, entries->count, results,
@@ -230,12 +207,9 @@ void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *en
     if (!tt_fits_float(source->dtype) && layout->rank >= 0 && only_rounds(program))
         return convert_rows(field, layout, sample, entries, results);
     sample->matrices = field->matrices;
-    sample->partner = NULL;
     sample->stock = NULL;
     if (tt_is_table(field))
         run_as_table(field, sample, entries, results);
-    else if (program->mix_step < 0)
-        run_separately(field, sample, entries, results);
     else
-        run_in_pairs(field, sample, entries, valid, before, results);
+        run_separately(field, sample, entries, results);
 }

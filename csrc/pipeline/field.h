@@ -40,11 +40,12 @@ typedef struct {
     const tt_order *order;
     tt_span span; // starts at the first
     int count;
-    int known; // with those that follow them, which are there to be prefetched
+    int known;                // with those that follow them, which are there to be prefetched
+    const tt_mixing *mixings; // null, or one for each and one more
     int64_t indices[TT_ORDER_BLOCK], rows[TT_ORDER_BLOCK];
 } tt_entries;
 
-// Makes the entries' results. The first `valid` of them mix, each with the one before it, and the first of
-// all with the one in `before`.
-void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *entries, int valid,
-                  const tt_entries *before, uint8_t *results);
+void tt_field_run(const tt_field *field, tt_sample *sample, const tt_entries *entries, uint8_t *results);
+
+// Makes the first entry as far as the mix, for the sample that takes from it next.
+void tt_field_keep(const tt_field *field, tt_sample *sample, const tt_entries *entries);

@@ -106,7 +106,8 @@ static int count_effects(const tt_image *image, tt_effect_kernel *kernel) {
 static bool has_patterns(const tt_sample *sample) {
     const tt_image *image = &sample->image;
     const tt_kernels *kernels = sample->kernels;
-    return count_effects(image, kernels->blend) || count_effects(image, kernels->add_normal_noise) ||
+    return count_effects(image, kernels->keep) || count_effects(image, kernels->blend) ||
+           count_effects(image, kernels->add_normal_noise) ||
            count_effects(image, kernels->fill_with_noise) || count_effects(image, kernels->scale_columns);
 }
 

@@ -73,6 +73,18 @@ typedef union {
     tt_warp_plan warp;
 } tt_plan;
 
+// What a sample takes from the one before it.
+typedef struct {
+    enum {
+        TT_UNMIXED,
+        TT_BLENDED,
+        TT_PASTED,
+    } kind;
+    float share; // that stays its own
+    tt_rectangle patch;
+    bool turn; // which slot holds the partner
+} tt_mixing;
+
 typedef struct {
     const tt_kernels *kernels;
     tt_scratch *scratch;
@@ -83,7 +95,7 @@ typedef struct {
     const double *matrices;  // one 2 x 3 for each position, or null
     const uint8_t *original; // the packed sample, if it had to be converted to floats
     tt_dtype original_dtype;
-    const float *partner;    // the planar image to mix with, or null
+    const tt_mixing *mixing; // this sample's and then the next one's; null if the program does not mix
     int part, parts;         // which share of the result this thread makes
     tt_distance distance;    // of the batch
     bool is_particular;      // whether the description depends on this sample's draws or pixels

@@ -1,12 +1,12 @@
 #include "steps/step.h"
 
 extern const tt_step_kind tt_choice_steps[], tt_colour_steps[], tt_frame_steps[], tt_label_steps[],
-    tt_occlusion_steps[], tt_value_steps[], tt_warp_steps[];
+    tt_mixing_steps[], tt_occlusion_steps[], tt_value_steps[], tt_warp_steps[];
 
 tt_step_function *tt_find_step(const char *name) {
     static const tt_step_kind *const groups[] = {
-        tt_choice_steps,    tt_colour_steps, tt_frame_steps, tt_label_steps,
-        tt_occlusion_steps, tt_value_steps,  tt_warp_steps,
+        tt_choice_steps, tt_colour_steps,    tt_frame_steps, tt_label_steps,
+        tt_mixing_steps, tt_occlusion_steps, tt_value_steps, tt_warp_steps,
     };
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++)
         for (const tt_step_kind *kind = groups[i]; kind->name; kind++)

@@ -76,6 +76,9 @@ TT_INLINE double tt_draw(tt_call *call) {
 // Finds a place for such a box at most `margin` short of the image's sides; false if ten draws do not fit.
 bool tt_draw_box(tt_call *call, int margin, tt_rectangle *box);
 
+// Inputs and targets share it, so it is drawn before either is made.
+tt_mixing tt_draw_mixing(tt_sample *sample, const tt_step *step, int64_t position);
+
 // Adds one of the noise effects, with fresh keys.
 tt_effect *tt_add_noise(tt_call *call, tt_effect_kernel *kernel, float amount, float offset);
 

@@ -69,8 +69,7 @@ class Mix(OneHot):
         return spec
 
     def _operation(self, inputs: Spec, is_target: bool) -> Operation:
-        arguments = (is_target, self.mixup, self.cutmix, inputs.height, inputs.width)
-        return Operation("mix", arguments, probability=self.p)
+        return Operation("mix", (is_target, inputs.height, inputs.width, self.p, self.mixup, self.cutmix))
 
     def lower(self, spec: Spec) -> Operation:
         return self._operation(spec, is_target=False)
