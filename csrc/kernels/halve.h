@@ -1,6 +1,6 @@
 // The producer for uint8 pixels that are resized to exactly half. The weights are then 1, 3, 3 and 1 along
 // each axis, or 1 and 1 without antialiasing, so sums are whole numbers, and two fit a lane. Rows are sorted
-// into planes, summed, and then scaled.
+// into planes unless they lie so, summed, and then scaled.
 #pragma once
 
 #define TT_HALVED_ROWS_AHEAD 8
@@ -13,7 +13,7 @@ typedef struct {
     int32_t offsets[TT_LANES];
     uint32_t order[4];
     ptrdiff_t start, length; // of the view's columns that are needed
-    ptrdiff_t place;         // where they start in a plane; the columns beyond them count as zero
+    ptrdiff_t place;         // where they start in a plane; the columns beyond them have no weight
 } tt_sorting;
 
 TT_INLINE tt_sorting tt_plan_sorting(const tt_view *view, const tt_halving *halving, int width) {
@@ -39,7 +39,7 @@ TT_INLINE void tt_sort_channels(int channels, tt_view view, tt_halving halving, 
         uint8_t *plane = halving.sorted + (k * view.channels + first) * halving.plane_size;
         if ((unsigned)y >= (unsigned)view.height) {
             for (int i = 0; i < TT_MAX(channels, 1); i++)
-                memset(plane + i * halving.plane_size + sorting.place - 1, 0, sorting.length + 2);
+                memset(plane + i * halving.plane_size + sorting.place, 0, sorting.length);
             continue;
         }
         plane += sorting.place;
@@ -56,23 +56,46 @@ TT_INLINE void tt_sort_channels(int channels, tt_view view, tt_halving halving, 
             for (int i = 0; i < TT_MAX(channels, 1); i++)
                 tt_store_u32(target + i * halving.plane_size, words[i]);
         }
-        for (int i = 0; i < TT_MAX(channels, 1); i++, plane += halving.plane_size)
-            plane[-1] = plane[sorting.length] = 0;
     }
 }
 
-// Sorts the last two rows that each of `count` results from `y` on reads.
-__attribute__((noinline)) static void tt_sort_rows(const tt_view *view, const tt_halving *halving,
-                                                   const tt_sorting *sorting, int y, int count) {
-    const int together = tt_is_packed(view) && view->channels > 2 ? view->channels : 1;
+// The first of the last two rows that result row `y` reads.
+TT_INLINE int tt_fresh_row(const tt_halving *halving, int y) {
     const int step = halving->rows.step;
-    const int top = 2 * (halving->rows.start + step * y) + (step < 0) + step * halving->reach;
+    return 2 * (halving->rows.start + step * y) + (step < 0) + step * halving->reach;
+}
+
+// Rows of planes, in which the result's first block starts at `data`.
+typedef struct {
+    const uint8_t *data;
+    ptrdiff_t row_stride, plane_stride;
+    ptrdiff_t ahead; // how far on to prefetch
+} tt_planes;
+
+// Sorts the last two rows that each of `count` results from `y` on reads.
+__attribute__((noinline)) static tt_planes tt_sort_rows(const tt_view *view, const tt_halving *halving,
+                                                        const tt_sorting *sorting, int y, int count) {
+    const int together = tt_is_packed(view) && view->channels > 2 ? view->channels : 1;
+    const int top = tt_fresh_row(halving, y);
 #define TT_SORT(channels) tt_sort_channels(channels, *view, *halving, *sorting, first, top, 2 * count)
     for (int first = 0; first < view->channels; first += together)
         together == 4                                   ? TT_SORT(4)
         : together == 3                                 ? TT_SORT(3)
         : view->pixel_step * halving->columns.step == 1 ? TT_SORT(0)
                                                         : TT_SORT(1);
+    return (tt_planes){halving->sorted, view->channels * halving->plane_size, halving->plane_size, 0};
+}
+
+// Planes are read in place, though not their outermost rows, as loads start a byte before a row.
+TT_INLINE tt_planes tt_find_planes(const tt_view *view, const tt_halving *halving, const tt_sorting *sorting,
+                                   int y, int count) {
+    const int top = tt_fresh_row(halving, y), last = top + halving->rows.step * (2 * count - 1);
+    const ptrdiff_t row_stride = halving->rows.step * view->row_stride;
+    if (view->pixel_step * halving->columns.step != 1 || !row_stride || TT_MIN(top, last) < 1 ||
+        TT_MAX(top, last) > view->height - 2)
+        return tt_sort_rows(view, halving, sorting, y, count);
+    return (tt_planes){view->data + top * view->row_stride + (sorting->start - sorting->place), row_stride,
+                       view->channel_stride, TT_HALVED_ROWS_AHEAD * row_stride};
 }
 
 // The sum of the weights along an axis, in sixteenths. The first and the last results lack a tap.
@@ -81,29 +104,54 @@ TT_INLINE int tt_total_weight(int reach, tt_axis axis, int at, int source_length
     return 16 - 2 * reach * ((first == 0) + (first + 2 == source_length));
 }
 
-TT_INLINE tt_u32 tt_halve_across(int reach, const uint8_t *row) {
-    if (!reach)
-        return tt_weigh_pairs(tt_load_u32(row), (tt_u32){0} + 0x01010101 * (TT_HALVED_TOTAL / 4));
-    return tt_weigh_pairs(tt_load_u32(row - 1), (tt_u32){0} + 0x03010301 * (TT_HALVED_TOTAL / 64)) +
-           tt_weigh_pairs(tt_load_u32(row + 1), (tt_u32){0} + 0x01030103 * (TT_HALVED_TOTAL / 64));
+// The weights of the first two taps of each block, and those of its last two.
+#define TT_LEADING_WEIGHTS ((tt_u32){0} + 0x03010301 * (TT_HALVED_TOTAL / 64))
+#define TT_TRAILING_WEIGHTS ((tt_u32){0} + 0x01030103 * (TT_HALVED_TOTAL / 64))
+
+TT_INLINE tt_u32 tt_without_byte(tt_u32 bytes, unsigned place) {
+    tt_mask is_its_lane = tt_is_zero((tt_u32)tt_lane_numbers() - place / 4);
+    return tt_bits(
+        tt_select(is_its_lane, tt_from_bits(bytes & ~(0xffu << place % 4 * 8)), tt_from_bits(bytes)));
 }
 
-// Makes `count` rows of sums from the sorted rows. `reach` is a constant.
-TT_INLINE void tt_sum_halves(int reach, tt_halving halving, int channels, int width, int count) {
-    const ptrdiff_t row_size = channels * halving.plane_size;
-    for (int y = 0; y < count; y++)
+TT_INLINE tt_u32 tt_halve_across(int reach, const uint8_t *row, tt_u32 leading, tt_u32 trailing) {
+    if (!reach)
+        return tt_weigh_pairs(tt_load_u32(row), (tt_u32){0} + 0x01010101 * (TT_HALVED_TOTAL / 4));
+    return tt_weigh_pairs(tt_load_u32(row - 1), leading) + tt_weigh_pairs(tt_load_u32(row + 1), trailing);
+}
+
+TT_INLINE void tt_sum_blocks(int reach, tt_planes planes, tt_u32 leading, tt_u32 trailing, ptrdiff_t at,
+                             uint8_t *carried, uint8_t *sums) {
+    const uint8_t *rows[2] = {planes.data + at, planes.data + planes.row_stride + at};
+    for (int i = 0; planes.ahead && i < 2; i++)
+        __builtin_prefetch(rows[i] + planes.ahead, 0, 2);
+    tt_u32 upper = tt_halve_across(reach, rows[0], leading, trailing);
+    tt_u32 lower = tt_halve_across(reach, rows[1], leading, trailing);
+    tt_u32 both = upper + lower;
+    tt_store_u32(sums + at, reach ? tt_load_u32(carried + at) + both + 2 * upper : both);
+    if (reach)
+        tt_store_u32(carried + at, both + 2 * lower);
+}
+
+// Makes `count` rows of sums. `reach` is a constant.
+TT_INLINE void tt_sum_halves(int reach, tt_halving halving, const tt_sorting *sorting, tt_planes planes,
+                             const tt_band *band, int count) {
+    const ptrdiff_t width = band->width, last = (2 * width - 1) & -sizeof(tt_u32);
+    const tt_u32 first_weights =
+        sorting->place < 0 ? TT_LEADING_WEIGHTS : tt_without_byte(TT_LEADING_WEIGHTS, 0);
+    const tt_u32 last_weights = sorting->place + sorting->length > 2 * width
+                                    ? TT_TRAILING_WEIGHTS
+                                    : tt_without_byte(TT_TRAILING_WEIGHTS, 2 * width - 1 - last);
+    const uint8_t *start = planes.data;
+    for (int y = 0, channels = band->channels; y < count; y++)
         for (int channel = 0; channel < channels; channel++) {
-            const uint8_t *rows = halving.sorted + 2 * y * row_size + channel * halving.plane_size;
+            planes.data = start + 2 * y * planes.row_stride + channel * planes.plane_stride;
             uint8_t *carried = halving.carried + channel * halving.plane_size;
             uint8_t *sums = (uint8_t *)(halving.sums + channel * halving.sums_stride + y * width);
-            for (ptrdiff_t at = 0; at < 2 * width; at += sizeof(tt_u32)) {
-                tt_u32 upper = tt_halve_across(reach, rows + at);
-                tt_u32 lower = tt_halve_across(reach, rows + row_size + at);
-                tt_u32 both = upper + lower;
-                tt_store_u32(sums + at, reach ? tt_load_u32(carried + at) + both + 2 * upper : both);
-                if (reach)
-                    tt_store_u32(carried + at, both + 2 * lower);
-            }
+            tt_u32 leading = first_weights;
+            for (ptrdiff_t at = 0; at < last; at += sizeof(tt_u32), leading = TT_LEADING_WEIGHTS)
+                tt_sum_blocks(reach, planes, leading, TT_TRAILING_WEIGHTS, at, carried, sums);
+            tt_sum_blocks(reach, planes, leading, last_weights, last, carried, sums);
         }
 }
 
@@ -167,15 +215,14 @@ TT_INLINE int tt_rows_alike(const tt_view *view, const tt_halving *halving, int 
 static void tt_halve_kernel(const tt_view *view, const tt_halving *halving, const tt_band *band) {
     const tt_sorting sorting = tt_plan_sorting(view, halving, band->width);
     // The row before the first is made for what it carries over.
-    if (halving->reach && band->top == halving->top) {
-        tt_sort_rows(view, halving, &sorting, band->top - 1, 1);
-        tt_sum_halves(1, *halving, band->channels, band->width, 1);
-    }
+    if (halving->reach && band->top == halving->top)
+        tt_sum_halves(1, *halving, &sorting, tt_sort_rows(view, halving, &sorting, band->top - 1, 1), band,
+                      1);
     for (int y = band->top, end = y + band->rows, count; y < end; y += count) {
         count = TT_MIN(tt_rows_alike(view, halving, y), end - y);
-        tt_sort_rows(view, halving, &sorting, y, count);
-        halving->reach ? tt_sum_halves(1, *halving, band->channels, band->width, count)
-                       : tt_sum_halves(0, *halving, band->channels, band->width, count);
+        const tt_planes planes = tt_find_planes(view, halving, &sorting, y, count);
+        halving->reach ? tt_sum_halves(1, *halving, &sorting, planes, band, count)
+                       : tt_sum_halves(0, *halving, &sorting, planes, band, count);
         band->dtype == TT_FLOAT ? tt_put_halved_rows(TT_FLOAT, view, *halving, *band, y - band->top, count)
                                 : tt_put_halved_rows(TT_UINT8, view, *halving, *band, y - band->top, count);
     }

@@ -61,8 +61,8 @@ static inline tt_view tt_readable_view(tt_sample *sample, const tt_band *band) {
             first = sample->plan.filter.rows.first[y];
             count = sample->plan.filter.rows.count;
         } else if (image->producer == TT_HALVE) {
-            first = 2 * (image->rows.start + image->rows.step * y) - 1;
-            count = 4;
+            first = 2 * (image->rows.start + image->rows.step * y) - 2;
+            count = 5;
         } else if (image->producer == TT_COPY) {
             first =
                 tt_fold_index(image->rows.start + image->rows.step * y, image->view.height, image->reflect);

@@ -125,6 +125,8 @@ def stored_ways(images):
     return [
         images,
         interleaved(images),
+        np.pad(images, [(0, 0), (0, 0), (0, 0), (1, 1)], constant_values=255)[..., 1:-1],
+        images[..., ::-1, :].copy()[..., ::-1, :],
         interleaved(spare)[:, :-1],
         interleaved(images[:, ::-1, ::-1])[:, ::-1, ::-1],
         np.repeat(images, 2, axis=3)[..., ::2],
