@@ -11,7 +11,7 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/filter_taps.h"
-#include "kernels/halve.h"
+#include "kernels/halve_planes.h"
 #include "kernels/levels.h"
 #include "kernels/measure.h"
 #include "kernels/moments.h"
@@ -28,6 +28,7 @@
 #include "kernels/filter_pixels.h"
 
 #include "kernels/filter.h"
+#include "kernels/halve.h"
 
 #include "kernels/warp_coordinates.h"
 #include "kernels/warp_sampler.h"

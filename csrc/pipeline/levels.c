@@ -40,7 +40,8 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
                     .plane_stride = together > 1 ? 0 : plane_length,
                     .channels = image->view.channels,
                     .width = image->width};
-    tt_levels run = {.ahead = moves ? 0 : tt_copy_ahead(image),
+    const ptrdiff_t ahead = tt_copy_ahead(image);
+    tt_levels run = {.ahead = moves ? 0 : ahead,
                      .channels = together,
                      .scaling = image->scaling,
                      .dtype = target->dtype,
@@ -48,7 +49,7 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
     if (moves && !target->is_repeat)
         sample->plan.copy = tt_plan_copy(sample, true);
     // Even a repeat has another sample to fetch.
-    sample->plan.copy.ahead = tt_copy_ahead(image);
+    sample->plan.copy.ahead = ahead;
     band.top = tt_part_start(image->height, band_rows, target->part, target->parts);
     for (int end = tt_part_start(image->height, band_rows, target->part + 1, target->parts); band.top < end;
          band.top += band.rows) {

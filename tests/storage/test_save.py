@@ -238,6 +238,31 @@ print(sorted(seen))
     assert output_of(python(PRELUDE + script, tmp_path / "set")) == "[1, 2]\n"
 
 
+def test_a_save_outlasts_another_that_fails_and_removes_the_folder_it_made(tmp_path):
+    script = """
+def remove_when_due(frame, event, function):
+    global due
+    if event == "c_call" and function.__module__ in ("posix", "io", "_io"):
+        due -= 1
+        if due == 0 and not os.listdir(path):
+            os.rmdir(path)
+
+seen, turn, due = set(), 0, 0
+filled(1).save(path)  # imports make file calls too
+while due <= 0:
+    shutil.rmtree(path)
+    os.mkdir(path)
+    due = turn = turn + 1
+    dataset = filled(2)
+    sys.setprofile(remove_when_due)
+    dataset.save(path)
+    sys.setprofile(None)
+    seen.add(value_at(path))
+print(sorted(seen))
+"""
+    assert output_of(python(PRELUDE + script, tmp_path / "set")) == "[2]\n"
+
+
 def test_a_set_larger_than_the_memory_allowed_is_saved_and_read(tmp_path):
     script = """
 import re, resource

@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,8 +22,7 @@ def locked(folder: Path) -> Iterator[None]:
         return
     path = folder / LOCK_NAME
     while True:
-        folder.mkdir(parents=True, exist_ok=True)
-        with open(path, "ab") as file:
+        with _open_in_folder(path) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             # The holder before us removes the file as it leaves, and a removed file locks nobody out.
             if not _is_at(file, path):
@@ -36,6 +35,15 @@ def locked(folder: Path) -> Iterator[None]:
                 path.unlink(missing_ok=True)
                 fcntl.flock(file, fcntl.LOCK_UN)  # closing would not free it while a forked child lives
             return
+
+
+def _open_in_folder(path: Path) -> BinaryIO:
+    """Makes the folder, and once more if it is lost meanwhile: a failed save removes the one that it made."""
+    with suppress(FileExistsError, FileNotFoundError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return open(path, "ab")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return open(path, "ab")
 
 
 def _is_at(file: BinaryIO, path: Path) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,11 +61,12 @@ def is_saved(folder: Path) -> bool:
 
 def check_replaceable(folder: Path) -> None:
     """Refuse a path that holds anything but one of our datasets."""
-    if not os.path.lexists(folder):
-        return
-    # Listed first: another process may be writing its first array at this moment.
-    empty = folder.is_dir() and set(os.listdir(folder)) <= {LOCK_NAME, DRAFT_NAME, ".DS_Store"}
-    if not empty and not is_saved(folder):
+    # Listed first: another process may be writing its first array at this moment, or giving up and removing
+    # the folder.
+    with suppress(FileNotFoundError):
+        if folder.is_dir() and set(os.listdir(folder)) <= {LOCK_NAME, DRAFT_NAME, ".DS_Store"}:
+            return
+    if not is_saved(folder) and os.path.lexists(folder):
         raise FileExistsError(
             f"{folder} exists and is not a saved dataset, so it is left alone; choose another path"
         )
