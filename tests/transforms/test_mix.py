@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import typedtensor as tt
-from tests.image.reference import assert_within
+from tests.image.reference import assert_within, white_noise
 from tests.image.targets import assert_same_bytes_everywhere
-from tests.transforms.samples import images, whole_epoch
+from tests.transforms.samples import augmented, images, whole_epoch
 
 
 def flags(count, classes, size=(13, 20)):
@@ -88,6 +88,18 @@ def test_soft_labels_and_flat_samples_mix_too():
 def test_same_bytes_on_every_target_and_thread_count():
     ds = flags(500, 3, (32, 32)).augment(tt.RandomAffine(20), tt.Cutout(4)).mix(3, mixup=0.2, cutmix=1)
     assert_same_bytes_everywhere(lambda threads: whole_epoch(ds, shuffle=True, threads=threads))
+
+
+@pytest.mark.parametrize("settings", [{"mixup": 1, "p": 0.5}, {"cutmix": 1}])
+@pytest.mark.parametrize(
+    "later",
+    [tt.RandomFlip(p=1), tt.RandomRotation((20, 20)), tt.GaussianBlur(5, 1), tt.RandomAutocontrast(p=1)],
+)
+def test_steps_after_a_mix_do_not_reach_the_partner(later, settings):
+    mixed = images(white_noise((37, 3, 70, 90)), np.arange(37)).to(tt.Float).mix(37, **settings)
+    expected = augmented(whole_epoch(mixed)[0], later, max_value=255)
+    assert_within(whole_epoch(mixed.augment(later))[0], expected, 1e-3)
+    assert_same_bytes_everywhere(lambda threads: whole_epoch(mixed.augment(later), threads=threads))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i4", "i8"])
