@@ -109,10 +109,10 @@ typedef struct {
     int height, width; // of the source, which the view may extend with fill
 } tt_warp;
 
-// The points at which by_x * x + by_y * y + constant is within `reach` of zero.
+// The points at which by_x * x + by_y * y + constant is not negative.
 typedef struct {
-    double by_x, by_y, constant, reach;
-} tt_strip;
+    double by_x, by_y, constant;
+} tt_side;
 
 // The channels of uint8 pixels share words, this many to each.
 #define TT_WORD_CHANNELS 4
@@ -281,7 +281,7 @@ typedef struct {
     X(copy_pixels, (const tt_view *, const tt_copy *, const tt_band *))                                      \
     X(scale_levels, (const tt_levels *, uint8_t *))                                                          \
     X(fill_table, (const tt_view *, const float *fill, const tt_table *))                                    \
-    X(find_spans, (const tt_strip[2], int height, int width, bool is_inner, int32_t *spans))                 \
+    X(find_spans, (const tt_side[4], int height, int width, bool is_inner, int32_t *spans))                  \
     X(warp, (const tt_view *, const tt_warp *, const tt_warp_plan *, const tt_band *))                       \
     X(plan_triangle, (const tt_taps *, tt_axis, int source_length, double scale, double support))            \
     X(filter, (const tt_view *, const tt_filter *, const tt_band *))                                         \

@@ -135,26 +135,28 @@ TT_INLINE void tt_map(const tt_mapping *mapping, bool is_nearest, bool clamps, p
     *place_y = clamps ? tt_clamp(y, mapping->y.low, mapping->y.high) : y;
 }
 
-// For each row of a picture, the start and the end of the whole vectors that an affine map does not take
-// entirely out of a rectangle or, for `is_inner`, that it surely keeps within it. `spans` is
-// padded to whole vectors.
-static void tt_find_spans_kernel(const tt_strip strips[2], int height, int width, bool is_inner,
+// For each row of a picture, the start and the end of the whole lines that have a pixel on all four sides or,
+// for `is_inner`, only such pixels. The sides have a margin for rounding, and `spans` is padded to whole
+// vectors.
+static void tt_find_spans_kernel(const tt_side sides[4], int height, int width, bool is_inner,
                                  int32_t *spans) {
-    float centres[2], slopes[2], reaches[2];
-    for (int axis = 0; axis < 2; axis++) {
-        tt_strip strip = strips[axis];
-        // A slope of nearly zero moves a row by less than the margin, which is a pixel.
-        double inverse = 1 / (fabs(strip.by_x) < 1e-6 ? 1e-6 : strip.by_x);
-        centres[axis] = -strip.constant * inverse;
-        slopes[axis] = -strip.by_y * inverse;
-        reaches[axis] = (strip.reach + (is_inner ? -1 : 1)) * fabs(inverse);
+    float borders[4], slopes[4];
+    bool is_end[4];
+    for (int i = 0; i < 4; i++) {
+        // A slope of nearly zero moves a row by less than the margin.
+        double inverse = 1 / (fabs(sides[i].by_x) < 1e-6 ? 1e-6 : sides[i].by_x);
+        is_end[i] = inverse < 0;
+        borders[i] = -sides[i].constant * inverse + (is_end[i] && !is_inner);
+        slopes[i] = -sides[i].by_y * inverse;
     }
     for (int y = 0; y < height; y += TT_LANES) {
         tt_f32 low = tt_splat(0), high = tt_splat(width);
-        for (int axis = 0; axis < 2; axis++) {
-            tt_f32 centre = tt_scale_by(tt_to_f32(tt_lane_numbers() + y), slopes[axis], centres[axis]);
-            low = tt_max(centre - reaches[axis], low);
-            high = tt_min(centre + (reaches[axis] + !is_inner), high);
+        for (int i = 0; i < 4; i++) {
+            tt_f32 border = tt_scale_by(tt_to_f32(tt_lane_numbers() + y), slopes[i], borders[i]);
+            if (is_end[i])
+                high = tt_min(border, high);
+            else
+                low = tt_max(border, low);
         }
         low = tt_min(low, tt_splat(width));
         high = tt_max(high, tt_splat(0));

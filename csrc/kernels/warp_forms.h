@@ -27,6 +27,7 @@
     X(any_grey_run, TT_GREY_TABLE, TT_UINT8, false, true, 1, TT_TO_EITHER)                                   \
     X(any_colour_run, TT_COLOUR_TABLE, TT_UINT8, false, true, 0, TT_TO_EITHER)                               \
     X(any_grey, TT_GREY_TABLE, TT_UINT8, false, false, 1, TT_TO_EITHER)                                      \
+    X(any_colour_to_floats, TT_COLOUR_TABLE, TT_UINT8, false, false, 3, TT_TO_FLOATS)                        \
     X(any_colour, TT_COLOUR_TABLE, TT_UINT8, false, false, 0, TT_TO_EITHER)                                  \
     X(bytes, TT_BYTES, TT_UINT8, false, false, 0, TT_TO_EITHER)                                              \
     X(uint16_planes, TT_PLANES, TT_UINT16, false, false, 0, TT_TO_EITHER)                                    \

@@ -56,7 +56,7 @@ static int64_t size_of(const tt_view *view) {
 bool tt_warps_planes_apart(const tt_image *image) {
     const tt_view *view = &image->view;
     return size_of(view) > TT_NEAR_PLANES && view->dtype != TT_UINT8 && !tt_is_packed(view) &&
-           !is_sparse(image) && tt_is_mild(&image->warp);
+           !is_sparse(image) && tt_is_mild(image);
 }
 
 static int block_rows(const tt_image *image) {
@@ -128,7 +128,7 @@ static bool follows_taps(const tt_sample *sample, const tt_table *table) {
                               : view->dtype != TT_UINT8 && size > TT_NEAR_SOURCE * (1 + image->warp.nearest);
     if (sample->kernels->has_small_caches)
         is_far |= size > TT_NEAR_PLANE * (table->data ? 1 : tt_plane_count(view));
-    return is_far && (table->data || !is_sparse(image)) && tt_is_mild(&image->warp);
+    return is_far && (table->data || !is_sparse(image)) && tt_is_bounded(image);
 }
 
 // A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile. A large table or

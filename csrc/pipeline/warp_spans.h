@@ -1,4 +1,4 @@
-// The parts of an affine warp that matter, as the start and the end of each row. Null means all of it.
+// The parts of a warp that matter, as the start and the end of each row. Null means all of it.
 #pragma once
 
 #include "pipeline/sample.h"
@@ -8,8 +8,11 @@ TT_INLINE double tt_determinant(const tt_warp *warp) {
     return warp->matrix[0][0] * warp->matrix[1][1] - warp->matrix[0][1] * warp->matrix[1][0];
 }
 
-// Whether the warp is affine, and floats place its pixels well within the spans' margin.
-bool tt_is_mild(const tt_warp *warp);
+// Whether floats place what the matrix gives well within the spans' margin.
+bool tt_is_bounded(const tt_image *image);
+
+// Whether the warp is that, and affine.
+bool tt_is_mild(const tt_image *image);
 
 // The part of the result that is not just fill.
 const int32_t *tt_find_result_spans(tt_sample *sample);

@@ -109,6 +109,18 @@ def test_perspective_and_elastic(size):
         assert_within(displaced, F.elastic(image, field, **BILINEAR).numpy(), FLOAT_TOLERANCE)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("distortion", [0.1, 0.5, 0.9])
+def test_perspectives_wide_enough_for_their_fill_to_be_skipped(distortion, dtype):
+    size, perspective = (90, 333), tt.RandomPerspective(distortion, p=1)
+    white = np.full((1, *size), 255, dtype)
+    for position, tilted in enumerate(whole_epoch(copies(white, 24).augment(perspective).to(tt.Float))[0]):
+        corners = replay.perspective_corners(perspective, Draws(0, 0, position, replay.FIRST_STREAM), size)
+        assert_within(
+            tilted, F.perspective(torch.tensor(white).double(), *corners, **BILINEAR), 0.5, position
+        )
+
+
 def test_elastic_moves_pixels_as_far():
     torch.manual_seed(0)
     grid, inner = coordinates(80, 120), (..., slice(20, -20), slice(20, -20))
