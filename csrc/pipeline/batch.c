@@ -45,7 +45,7 @@ static void draw_mixings(const tt_batch *batch, tt_sample *sample, int64_t first
                          tt_mixing *mixings) {
     const tt_program *program = batch->fields[0].program;
     for (int i = 0; i <= count; i++) {
-        mixings[i] = (tt_mixing){TT_UNMIXED};
+        mixings[i] = (tt_mixing){.kind = TT_UNMIXED};
         if (i < count && first + i < batch->span.valid && batch->span.valid > 1)
             mixings[i] = tt_draw_mixing(sample, &program->steps[program->mix_step],
                                         tt_position(batch->order, batch->span, first + i));

@@ -19,7 +19,7 @@ TT_INLINE tt_quad tt_gather_quad(int size, int planes, const uint8_t *table, ptr
             if (size == 1)
                 bytes[4 * i + k] = table[offsets[i]];
             else if (size == 2)
-                shorts[2 * i + k] = tt_load_short(table + offsets[i]);
+                shorts[2 * i] = tt_load_short(table + offsets[i]);
             else
                 words[i] = tt_load_word(table + offsets[i]);
     }

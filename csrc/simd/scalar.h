@@ -282,8 +282,9 @@ TT_INLINE tt_u32 tt_look_up_bytes(const uint8_t table[256], tt_u32 bytes) {
     return found;
 }
 
-// The `size` bytes at each entry of a table, whose entries are `spacing` bytes apart, and no others. Those of
-// further planes follow them in the lane, and then zeros. The first two parameters are constants.
+// The `size` bytes at each entry of a table, whose entries are `spacing` bytes apart, and no others. Single
+// bytes may come from up to four planes, and follow each other in the lane. The rest of it is zero. The first
+// two parameters are constants.
 TT_INLINE tt_u32 tt_gather(int size, int planes, const uint8_t *table, ptrdiff_t plane_stride,
                            const int32_t entries[TT_LANES], ptrdiff_t spacing) {
     uint32_t word = 0;

@@ -47,12 +47,12 @@ tt_mixing tt_draw_mixing(tt_sample *sample, const tt_step *step, int64_t positio
     double mixup = tt_argument(&call);
     double cutmix = tt_argument(&call);
     if (probability < 1 && tt_random_unit(&call.random) >= probability)
-        return (tt_mixing){TT_UNMIXED};
+        return (tt_mixing){.kind = TT_UNMIXED};
     if (cutmix == 0 || (mixup > 0 && tt_random_unit(&call.random) >= 0.5))
-        return (tt_mixing){TT_BLENDED, .share = beta(&call.random, mixup)};
+        return (tt_mixing){.kind = TT_BLENDED, .share = beta(&call.random, mixup)};
     tt_rectangle patch = draw_patch(&call.random, 1 - beta(&call.random, cutmix), height, width);
     double pasted = (double)(patch.bottom - patch.top) * (patch.right - patch.left) / height / width;
-    return (tt_mixing){TT_PASTED, .share = 1 - pasted, .patch = patch};
+    return (tt_mixing){.kind = TT_PASTED, .share = 1 - pasted, .patch = patch};
 }
 
 // The effect covers what `mixing` takes from a partner, which lies in one of two slots.
