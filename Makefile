@@ -10,8 +10,9 @@ install: .venv/built
 demo: install
 	$(BIN)/typedtensor demo
 
+# A file's tests share their builds. In order, the slowest files start early enough.
 test: .venv/with-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-long: .venv/with-test .venv/with-fuzz
 	$(BIN)/python -m pytest -m long
