@@ -119,7 +119,7 @@ static void run_separately(const tt_field *field, tt_sample *sample, const tt_en
     // A prefetch holds up the processor while its page is looked up. Back to back, those waits overlap.
     for (int i = 0; source->last_offset > TT_CACHED_BYTES && i < entries->known; i++)
         __builtin_prefetch(source->data + rows[i] * source->stride);
-    tt_prefetch_ahead(source, entries, 0, distance);
+    tt_prefetch_ahead(source, entries, distance);
     sample->is_particular = true;
     for (int i = 0; i < count; i++) {
         if (i + distance < entries->known)

@@ -25,9 +25,9 @@ TT_INLINE void tt_prefetch_row(const tt_source *source, int64_t row, ptrdiff_t s
     __builtin_prefetch(start + size - 1);
 }
 
-// Keeps `distance` rows on their way, when called before each entry.
-TT_INLINE void tt_prefetch_ahead(const tt_source *source, const tt_entries *entries, int at, int distance) {
-    for (int i = at ? at + distance : 1; i <= at + distance && i < entries->known; i++)
+// Sends for the `distance` rows after the first, which no earlier sample announces.
+TT_INLINE void tt_prefetch_ahead(const tt_source *source, const tt_entries *entries, int distance) {
+    for (int i = 1; i <= distance && i < entries->known; i++)
         tt_prefetch_row(source, entries->rows[i], TT_MIN(tt_loaded_size(source), TT_PREFETCH_BYTES));
 }
 
