@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import sys
+from contextlib import contextmanager
 from itertools import count
 
 
@@ -43,3 +44,21 @@ def _run_for(work, files, lines):
 def fill_disk_at(size):
     """Writes past `size` bytes of a file now fail, as on a full disk."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+
+
+@contextmanager
+def before_file_call(number, action):
+    """Runs `action` before that file call of the block. The list holds how many calls it is still away."""
+    due = [number]
+
+    def count(frame, event, function):
+        if event == "c_call" and function.__module__ in ("posix", "io", "_io"):
+            due[0] -= 1
+            if due[0] == 0:
+                action()
+
+    sys.setprofile(count)
+    try:
+        yield due
+    finally:
+        sys.setprofile(None)

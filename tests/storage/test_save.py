@@ -14,7 +14,7 @@ GOLDEN = Path(__file__).parent / "version_1"
 PRELUDE = """
 import os, shutil, sys
 import numpy as np, typedtensor as tt
-from tests.storage.interruptions import fill_disk_at, killed_at_every_line
+from tests.storage.interruptions import before_file_call, fill_disk_at, killed_at_every_line
 from typedtensor.data import storage, storage_files
 path = sys.argv[1]
 
@@ -218,21 +218,12 @@ for _ in range(40):
 
 def test_a_reader_sees_a_whole_dataset_whichever_of_its_file_calls_a_save_comes_before(tmp_path):
     script = """
-def save_when_due(frame, event, function):
-    global due
-    if event == "c_call" and function.__module__ in ("posix", "io", "_io"):
-        due -= 1
-        if due == 0:
-            filled(2).save(path)
-
-seen, turn, due = set(), 0, 0
-while due <= 0:
+seen, turn, due = set(), 0, [0]
+while due[0] <= 0:
     filled(1).save(path)
     value_at(path)  # imports make file calls too
-    due = turn = turn + 1
-    sys.setprofile(save_when_due)
-    seen.add(value_at(path))
-    sys.setprofile(None)
+    with before_file_call(turn := turn + 1, lambda: filled(2).save(path)) as due:
+        seen.add(value_at(path))
 print(sorted(seen))
 """
     assert output_of(python(PRELUDE + script, tmp_path / "set")) == "[1, 2]\n"
@@ -240,23 +231,13 @@ print(sorted(seen))
 
 def test_a_save_outlasts_another_that_fails_and_removes_the_folder_it_made(tmp_path):
     script = """
-def remove_when_due(frame, event, function):
-    global due
-    if event == "c_call" and function.__module__ in ("posix", "io", "_io"):
-        due -= 1
-        if due == 0 and not os.listdir(path):
-            os.rmdir(path)
-
-seen, turn, due = set(), 0, 0
+seen, turn, due = set(), 0, [0]
 filled(1).save(path)  # imports make file calls too
-while due <= 0:
+while due[0] <= 0:
     shutil.rmtree(path)
     os.mkdir(path)
-    due = turn = turn + 1
-    dataset = filled(2)
-    sys.setprofile(remove_when_due)
-    dataset.save(path)
-    sys.setprofile(None)
+    with before_file_call(turn := turn + 1, lambda: os.listdir(path) or os.rmdir(path)) as due:
+        filled(2).save(path)
     seen.add(value_at(path))
 print(sorted(seen))
 """
