@@ -309,6 +309,15 @@ typedef struct {
 // The targets that this processor runs, best first; null past the last.
 const tt_kernels *tt_supported_kernels(int rank);
 
+// From 2 KiB on, glibc's memcpy uses a string instruction. A Zen 3 runs that 30 times slower if the target
+// lies a few bytes further into its page than the source does.
+TT_INLINE void tt_copy_bytes(const tt_kernels *kernels, void *target, const void *source, ptrdiff_t size) {
+    if (size < 2048)
+        memcpy(target, source, size);
+    else
+        kernels->copy_rows(source, 0, &(int64_t){0}, 1, size, target);
+}
+
 TT_INLINE ptrdiff_t tt_padded(ptrdiff_t count) {
     return (count + TT_MAX_LANES - 1) & -(ptrdiff_t)TT_MAX_LANES;
 }

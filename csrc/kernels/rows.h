@@ -1,9 +1,6 @@
-// Copying rows by index. A call to memcpy would cost more than a short row does.
+// Copying rows by index. A call to memcpy would cost more than a short row does, and see tt_copy_bytes.
 #pragma once
 
-// From here on, the C library's string instructions are as fast. On shorter rows, AMD's can take twice as
-// long.
-#define TT_LONG_ROW 65536
 // Rows this long are copied faster than the hardware fetches their places.
 #define TT_FETCHED_ROW 1024
 
@@ -20,7 +17,7 @@ TT_INLINE void tt_stream_line(const uint8_t *source, uint8_t *target) {
         tt_stream(target + at, tt_load_u32(source + at));
 }
 
-// For rows of at least `piece` bytes and, unless it is 64, fewer than twice that. The last piece overlaps.
+// For rows of at least `piece` bytes, and fewer than twice that. The last piece overlaps.
 TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t stride, const int64_t *rows,
                             int count, ptrdiff_t size, uint8_t *target) {
     if (size == piece) {
@@ -32,14 +29,20 @@ TT_INLINE void tt_move_rows(ptrdiff_t piece, const uint8_t *source, ptrdiff_t st
     for (int i = 0; i < count; i++, target += size) {
         const uint8_t *row = source + rows[i] * stride;
         tt_move(piece, row, target);
-        // Stores that straddle cache lines cost double.
-        for (ptrdiff_t at = 64 - (uintptr_t)target % 64; piece == 64 && at < size - 64; at += 64) {
-            if (TT_STEERS_STORES && size >= TT_FETCHED_ROW)
-                __builtin_prefetch(target + at + 1024);
-            tt_move(piece, row + at, target + at);
-        }
         tt_move(piece, row + size - piece, target + size - piece);
     }
+}
+
+// For a line or more.
+TT_INLINE void tt_move_lines(const uint8_t *source, uint8_t *target, ptrdiff_t size) {
+    tt_move(64, source, target);
+    // Stores that straddle cache lines cost double.
+    for (ptrdiff_t at = 64 - (uintptr_t)target % 64; at < size - 64; at += 64) {
+        if (TT_STEERS_STORES && size >= TT_FETCHED_ROW)
+            __builtin_prefetch(target + at + 1024);
+        tt_move(64, source + at, target + at);
+    }
+    tt_move(64, source + size - 64, target + size - 64);
 }
 
 // Rows follow on from each other, so the line where two meet is put together first. They are longer than a
@@ -69,9 +72,9 @@ static void tt_stream_rows_kernel(const uint8_t *source, ptrdiff_t stride, const
 // Copies the first `size` bytes of each row, and reads no others.
 static void tt_copy_rows_kernel(const uint8_t *source, ptrdiff_t stride, const int64_t *rows, int count,
                                 ptrdiff_t size, uint8_t *target) {
-    if (size >= TT_LONG_ROW) {
+    if (size >= 128) {
         for (int i = 0; i < count; i++)
-            memcpy(target + i * size, source + rows[i] * stride, size);
+            tt_move_lines(source + rows[i] * stride, target + i * size, size);
         return;
     }
 #define TT_MOVE(piece) tt_move_rows(piece, source, stride, rows, count, size, target)

@@ -34,7 +34,7 @@ static void copy_rows(const tt_source *source, const tt_layout *layout, const tt
             tt_prefetch_row(source, entries->rows[next], size);
         uint8_t *result = results + i * layout->size;
         if (layout->rank)
-            tt_layout_pack(layout, source->data + rows[i] * source->stride, result);
+            tt_layout_pack(layout, sample->kernels, source->data + rows[i] * source->stride, result);
         else
             sample->kernels->copy_rows(source->data, source->stride, rows + i, TT_MIN(together, count - i),
                                        layout->size, result);

@@ -22,37 +22,42 @@ void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const p
         layout->run = layout->rank = 0;
 }
 
-TT_INLINE uint8_t *copy_runs(size_t run, const uint8_t *source, ptrdiff_t stride, ptrdiff_t count,
-                             uint8_t *target) {
+TT_INLINE uint8_t *copy_runs(size_t run, const tt_kernels *kernels, const uint8_t *source, ptrdiff_t stride,
+                             ptrdiff_t count, uint8_t *target) {
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++)
-        memcpy(target + i * run, source + i * stride, run);
+        tt_copy_bytes(kernels, target + i * run, source + i * stride, run);
     return target + count * run;
 }
 
-static uint8_t *pack_axis(const tt_layout *layout, int axis, const uint8_t *source, uint8_t *target) {
+static uint8_t *pack_axis(const tt_layout *layout, const tt_kernels *kernels, int axis, const uint8_t *source,
+                          uint8_t *target) {
     ptrdiff_t length = layout->axes[axis].length;
     ptrdiff_t stride = layout->axes[axis].stride;
     if (axis > 0) {
         for (ptrdiff_t i = 0; i < length; i++)
-            target = pack_axis(layout, axis - 1, source + i * stride, target);
+            target = pack_axis(layout, kernels, axis - 1, source + i * stride, target);
         return target;
     }
-    // Constant sizes turn memcpy into one move.
+    // Constant sizes turn a copy into one move.
     switch (layout->run) {
     case 1:
-        return copy_runs(1, source, stride, length, target);
+        return copy_runs(1, kernels, source, stride, length, target);
     case 2:
-        return copy_runs(2, source, stride, length, target);
+        return copy_runs(2, kernels, source, stride, length, target);
     case 4:
-        return copy_runs(4, source, stride, length, target);
+        return copy_runs(4, kernels, source, stride, length, target);
     case 8:
-        return copy_runs(8, source, stride, length, target);
+        return copy_runs(8, kernels, source, stride, length, target);
     default:
-        return copy_runs(layout->run, source, stride, length, target);
+        return copy_runs(layout->run, kernels, source, stride, length, target);
     }
 }
 
-void tt_layout_pack_strided(const tt_layout *layout, const uint8_t *source, uint8_t *target) {
-    pack_axis(layout, layout->rank - 1, source, target);
+void tt_layout_pack(const tt_layout *layout, const tt_kernels *kernels, const uint8_t *source,
+                    uint8_t *target) {
+    if (layout->rank)
+        pack_axis(layout, kernels, layout->rank - 1, source, target);
+    else
+        tt_copy_bytes(kernels, target, source, layout->run);
 }

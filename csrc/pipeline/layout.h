@@ -1,14 +1,14 @@
 // Where the elements of one sample lie, for any strides.
 #pragma once
 
-#include "dtype.h"
+#include "kernels/kernels.h"
 
 #define TT_MAX_RANK 64
 
 // Axes that are contiguous with their neighbour are merged, and the innermost run is folded into `run`.
 typedef struct {
     ptrdiff_t size; // in bytes, when packed
-    ptrdiff_t run;  // bytes that one memcpy moves
+    ptrdiff_t run;  // bytes that lie together
     int rank;       // 0 for a contiguous sample
     struct {
         ptrdiff_t length, stride;
@@ -18,12 +18,6 @@ typedef struct {
 void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,
                     ptrdiff_t itemsize);
 
-void tt_layout_pack_strided(const tt_layout *layout, const uint8_t *source, uint8_t *target);
-
 // Copies the sample in C order.
-TT_INLINE void tt_layout_pack(const tt_layout *layout, const uint8_t *source, uint8_t *target) {
-    if (layout->rank == 0)
-        memcpy(target, source, layout->run);
-    else
-        tt_layout_pack_strided(layout, source, target);
-}
+void tt_layout_pack(const tt_layout *layout, const tt_kernels *kernels, const uint8_t *source,
+                    uint8_t *target);

@@ -39,7 +39,7 @@ static void store_slowly(tt_sample *sample, const tt_band *band, const tt_outlet
     tt_layout_init(&layout, 2, (ptrdiff_t[]){count, band->channels},
                    (ptrdiff_t[]){sizeof(float), band->plane_stride * sizeof(float)}, sizeof(float));
     uint8_t *interleaved = tt_reserve(sample, TT_SLOT_INTERLEAVED, layout.size);
-    tt_layout_pack(&layout, band->data, interleaved);
+    tt_layout_pack(&layout, sample->kernels, band->data, interleaved);
     sample->kernels->convert(interleaved, TT_FLOAT, outlet->data, outlet->dtype, count * band->channels);
 }
 

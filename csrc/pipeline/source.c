@@ -72,7 +72,7 @@ static tt_view pack(const tt_source *source, const uint8_t *data, tt_sample *sam
     }
     if (layout->rank || kernels_read(view.dtype)) {
         uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, layout->size);
-        tt_layout_pack(layout, data, packed);
+        tt_layout_pack(layout, sample->kernels, data, packed);
         view.data = packed;
     }
     return view;
@@ -101,7 +101,7 @@ tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom) {
     tt_layout_init(&layout, 2, (ptrdiff_t[]){planes, bottom - top},
                    (ptrdiff_t[]){view.channel_stride, view.row_stride}, run);
     uint8_t *copy = tt_reserve(sample, TT_SLOT_STAGED, layout.size);
-    tt_layout_pack(&layout, view.data + top * view.row_stride, copy);
+    tt_layout_pack(&layout, sample->kernels, view.data + top * view.row_stride, copy);
     view.data = copy - top * run;
     view.row_stride = run;
     view.channel_stride = planes > 1 ? (bottom - top) * run : view.channel_stride;

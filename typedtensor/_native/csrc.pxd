@@ -88,6 +88,7 @@ cdef extern from "pipeline/batch.h" nogil:
         tt_failure failure
 
     const tt_kernels *tt_supported_kernels(int rank)
+    void tt_copy_bytes(const tt_kernels *kernels, void *target, const void *source, ptrdiff_t size)
     void *tt_allocate(size_t size)
     void *tt_find_step(const char *name)
     void tt_source_init(

@@ -13,7 +13,7 @@ from libc.math cimport fabs, isfinite
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 from posix.resource cimport RUSAGE_SELF, getrusage, rusage
 
 from typedtensor._native.csrc cimport *

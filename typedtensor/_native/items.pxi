@@ -112,7 +112,7 @@ def join_items(list arrays not None, list programs not None):
     cdef cnp.ndarray block = shared_pool.array(&shape, array.descr, strides.lengths)
     cdef char *target = block.data
     for array in arrays:
-        memcpy(target, array.data, size)
+        tt_copy_bytes(kernels, target, array.data, size)
         target += size
     return block
 
