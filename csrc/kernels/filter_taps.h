@@ -4,7 +4,7 @@
 // Triangle weights on half-pixel centres. The taps that fall outside the source are dropped.
 static void tt_plan_triangle_kernel(const tt_taps *taps, tt_axis axis, int source_length, double scale,
                                     double support) {
-    for (int i = 0; i < taps->stride; i += TT_LANES) {
+    for (int i = 0; i < tt_padded(taps->length); i += TT_LANES) {
         tt_f32 index = tt_min(tt_to_f32(tt_lane_numbers() + i), tt_splat(taps->length - 1));
         tt_f32 position = tt_scale_by(index, axis.step, axis.start + 0.5f);
         // Two floats carry the scale, as one would misplace the far end of a long axis.

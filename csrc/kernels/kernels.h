@@ -134,6 +134,8 @@ typedef struct {
 #define TT_MOST_UPCOMING 16
 
 typedef struct {
+    const tt_view *view; // the image's, or the next
+    tt_view staggered;   // a copy of its pixels that is quicker to sample
     tt_table table;
     // Coordinates count from the top of a block of this many rows, so they round alike however it is cut into
     // bands.
@@ -157,7 +159,7 @@ typedef struct {
     int32_t *first;
     float *weights;
     int count, length;
-    ptrdiff_t stride; // the length, padded to whole vectors
+    ptrdiff_t stride; // at least the length, in whole vectors
 } tt_taps;
 
 // The most taps that the short filter takes, and the most for which far windows pay.
@@ -320,6 +322,12 @@ TT_INLINE void tt_copy_bytes(const tt_kernels *kernels, void *target, const void
 
 TT_INLINE ptrdiff_t tt_padded(ptrdiff_t count) {
     return (count + TT_MAX_LANES - 1) & -(ptrdiff_t)TT_MAX_LANES;
+}
+
+// Rounds bytes up to an odd number of cache lines. Rows that far apart take all of a cache's sets in turn,
+// while at a power of two they compete for a few.
+TT_INLINE ptrdiff_t tt_staggered(ptrdiff_t size) {
+    return ((size + 63) & -64) | 64;
 }
 
 TT_INLINE bool tt_can_store(tt_dtype dtype) {

@@ -23,7 +23,7 @@ static void produce(tt_sample *sample, const tt_band *band) {
     const tt_image *image = &sample->image;
     const tt_kernels *kernels = sample->kernels;
     if (image->producer == TT_WARP)
-        return kernels->warp(&image->view, &image->warp, &plan->warp, band);
+        return kernels->warp(plan->warp.view, &image->warp, &plan->warp, band);
     tt_view readable;
     const tt_view *view = &image->view;
     if (image->end) {

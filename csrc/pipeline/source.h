@@ -35,6 +35,9 @@ TT_INLINE const uint8_t *tt_source_end(const tt_source *source, int64_t row) {
 // they had to be copied for that, it lasts until the next call and its other rows do not exist.
 tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom);
 
+// A copy whose rows and planes are staggered. If there are `spans`, it holds only those pixels of each row.
+tt_view tt_staggered_view(tt_sample *sample, const tt_view *view, const int32_t *spans);
+
 // Starts the sample's image from a row. Dtypes that kernels do not read are converted to floats, unless it
 // `defers` that to the first step.
 void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample);

@@ -10,7 +10,7 @@ static int result_index(const tt_taps *taps, tt_axis axis, int i) {
 }
 
 static void plan_nearest(const tt_taps *taps, tt_axis axis, int source_length, int full_length) {
-    for (int i = 0; i < taps->stride; i++) {
+    for (int i = 0; i < tt_padded(taps->length); i++) {
         taps->first[i] = (2 * (int64_t)result_index(taps, axis, i) + 1) * source_length / (2 * full_length);
         taps->weights[i] = 1;
     }
@@ -28,9 +28,9 @@ static void make_bell(float *bell, int radius, double sigma) {
 static void plan_gaussian(const tt_taps *taps, tt_axis axis, int source_length, const float *bell,
                           int radius) {
     for (int t = 0; t < taps->count; t++)
-        for (int i = 0; i < taps->stride; i++)
+        for (int i = 0; i < tt_padded(taps->length); i++)
             taps->weights[t * taps->stride + i] = bell[t];
-    for (int i = 0; i < taps->stride; i++) {
+    for (int i = 0; i < tt_padded(taps->length); i++) {
         int from = result_index(taps, axis, i) - radius;
         int first = taps->first[i] = TT_MIN(TT_MAX(from, 0), source_length - taps->count);
         if (i >= taps->length || (from >= 0 && from + 2 * radius < source_length))
@@ -54,7 +54,9 @@ static tt_taps plan_taps(tt_sample *sample, tt_slot slot, tt_axis_filter filter,
     else if (filter.kind == TT_NEAREST || scale == 1)
         count = 1;
 
-    tt_taps taps = {.count = TT_MIN(count, source_length), .length = length, .stride = tt_padded(length)};
+    tt_taps taps = {.count = TT_MIN(count, source_length),
+                    .length = length,
+                    .stride = tt_staggered(length * sizeof(float)) / sizeof(float)};
     taps.first = tt_reserve(sample, slot, ((taps.count + 1) * taps.stride + count) * sizeof(float));
     taps.weights = (float *)(taps.first + taps.stride);
     if (filter.kind == TT_GAUSSIAN) {
@@ -113,7 +115,7 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
         filter.buffer = tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float));
         return filter;
     }
-    size_t row_floats = (size_t)view->channels * filter.columns.stride;
+    size_t row_floats = (size_t)view->channels * tt_padded(image->width);
     int ring_rows = TT_RING_ROWS;
     // Narrow targets spend longer on the plan, but a streamed result has to be written at an even pace.
     bool shares_more = sample->kernels->lanes < TT_MAX_LANES && sample->distance != TT_STREAMED;
@@ -121,7 +123,7 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
     while (ring_rows / 2 >= filter.rows.count + spare_rows && ring_rows * row_floats > TT_RING_FLOATS)
         ring_rows /= 2;
     filter.ring_mask = ring_rows - 1;
-    size_t floats = ring_rows * row_floats;
+    size_t floats = (size_t)ring_rows * view->channels * filter.columns.stride;
     filter.buffer =
         tt_reserve(sample, TT_SLOT_PLAN, floats * sizeof(float) + tt_copy_plan_size(image->width));
     filter.pickers = filter.buffer + floats;

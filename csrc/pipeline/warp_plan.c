@@ -23,6 +23,13 @@
 #define TT_NEAR_PLANE (256 << 10)
 // Beyond this size, what a turned row needs of all planes at once overflows a second-level cache.
 #define TT_NEAR_PLANES 10000000
+// Lines this many bytes apart share a set of a first-level cache.
+#define TT_CACHE_WAY 4096
+// With more lines than this for a set, a copy of the source pays. A bilinear loop hides twice as many.
+#define TT_CROWD 12
+// The most bytes in such a copy, and the most pixels for each of the result's.
+#define TT_LARGEST_STAGGERED (32 << 20)
+#define TT_MOST_STAGGERED 3
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
@@ -101,7 +108,7 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     table->pixel_size = 2 * (is_grey || tt_is_packed(view) ? view->pixel_step : TT_WORD_CHANNELS);
     // One pixel of border can serve both ends of a grey row.
     int size = (view->width + 1) * table->pixel_size + (is_grey ? 0 : 2 * TT_WORD_CHANNELS);
-    ptrdiff_t row_size = table->row_size = (size + 63) & -64;
+    ptrdiff_t row_size = table->row_size = tt_staggered(size);
     table->plane_size = 64 + (view->height + 2) * row_size;
     ptrdiff_t working_size = 3 * row_size + 64;
     int planes = (view->channels - 1) / TT_WORD_CHANNELS + 1;
@@ -134,7 +141,7 @@ static bool follows_taps(const tt_sample *sample, const tt_table *table) {
 // A warp waits on arithmetic and not on memory, so it fetches the next sample meanwhile. A large table or
 // source is far from the processor, and then the part that later rows need is more urgent.
 static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
-    const tt_view *view = &sample->image.view;
+    const tt_view *view = plan->view;
     const tt_warp *warp = &sample->image.warp;
     const tt_table *table = &plan->table;
     int pixels = sample->image.height * sample->image.width;
@@ -172,6 +179,37 @@ static void fetch_source(tt_sample *sample, int top, int bottom) {
         }
 }
 
+// Whether a turned row of the result needs more lines at once than the first-level cache has in one set.
+static bool is_crowded(const tt_image *image) {
+    const tt_view *view = &image->view;
+    const ptrdiff_t alignment = TT_MIN(view->row_stride & -view->row_stride, TT_CACHE_WAY);
+    if (alignment <= 64 || size_of(view) > TT_LARGEST_STAGGERED || !tt_is_mild(image) ||
+        (view->pixel_step > 1 && !tt_is_packed(view)))
+        return false;
+    // The rows that it crosses before it leaves a column of lines.
+    const double across = fabs(image->warp.matrix[0][0]) * view->pixel_step * tt_itemsize(view->dtype);
+    const double rows = fabs(image->warp.matrix[1][0]) * 64 / TT_MAX(across, 64.0 / image->width);
+    const int planes = tt_warps_planes_apart(image) ? 1 : tt_plane_count(view);
+    return TT_MIN(rows, view->height) * planes * alignment / TT_CACHE_WAY >
+           (image->warp.nearest ? TT_CROWD : 2 * TT_CROWD);
+}
+
+// Points the plan at a copy of a crowded source, unless much of that would go unused.
+static bool stagger_source(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
+    const tt_image *image = &sample->image;
+    if (!is_crowded(image))
+        return false;
+    const int32_t *spans =
+        image->warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
+    const double pixels = (double)(bottom - top) * image->width;
+    if ((spans ? fabs(tt_determinant(&image->warp)) : image->view.height * image->view.width / pixels) >
+        TT_MOST_STAGGERED)
+        return false;
+    plan->staggered = tt_staggered_view(sample, &image->view, spans);
+    plan->view = &plan->staggered;
+    return true;
+}
+
 // Reflecting may round otherwise than its inner spans do, so it has them in every layout or in none.
 static bool wants_inner_spans(const tt_image *image, const tt_table *table) {
     return image->warp.padding == TT_REFLECT ? image->width >= TT_NARROWEST_ROWS
@@ -179,6 +217,7 @@ static bool wants_inner_spans(const tt_image *image, const tt_table *table) {
 }
 
 void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
+    plan->view = &sample->image.view;
     plan->block_rows = block_rows(&sample->image);
     plan->first_channel = 0;
     plan->end_channel = sample->image.view.channels;
@@ -188,7 +227,7 @@ void tt_plan_warp(tt_sample *sample, int top, int bottom, tt_warp_plan *plan) {
     if (wants_table(&sample->image))
         plan_table(sample, top, bottom, &plan->table);
     plan->follows_taps = follows_taps(sample, &plan->table);
-    if (!plan->table.data && !plan->follows_taps)
+    if (!plan->table.data && !stagger_source(sample, top, bottom, plan) && !plan->follows_taps)
         fetch_source(sample, top, bottom);
     if (plan->table.data && sample->image.width < TT_NARROWEST_ROWS)
         plan_grid(sample, plan->block_rows, plan);
