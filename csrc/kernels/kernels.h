@@ -19,6 +19,8 @@
 #define TT_MAX_SIDE 16384
 // Samples lie anywhere, so the hardware cannot guess the next. It does follow on from this much of one.
 #define TT_PREFETCH_BYTES 4096
+// Lines this many bytes apart share a set of a first-level cache.
+#define TT_CACHE_WAY 4096
 
 typedef enum {
     TT_CONSTANT,

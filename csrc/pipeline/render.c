@@ -49,14 +49,13 @@ static bool keeps_range(const tt_image *image) {
 }
 
 // A producer streams its own results only if they are floats, in rows of whole lines, that nothing
-// comes back to. Streaming parts of lines to several planes by turns is up to four times slower than not
-// streaming.
+// comes back to. Streaming parts of lines to several planes or rows by turns is up to four times slower than
+// not streaming.
 static bool producer_streams(const tt_sample *sample, const tt_target *target, bool is_planned) {
     const tt_image *image = &sample->image;
-    bool takes_turns = image->producer == TT_WARP ? image->view.channels > 1
-                       : image->producer == TT_FILTER
-                           ? tt_is_packed(&image->view) && is_planned && !sample->plan.filter.pickers
-                           : tt_is_packed(&image->view);
+    bool takes_turns = image->producer == TT_WARP     ? image->view.channels > 1
+                       : image->producer == TT_FILTER ? is_planned && !sample->plan.filter.pickers
+                                                      : tt_is_packed(&image->view);
     return (sample->kernels->lanes == TT_MAX_LANES || !takes_turns) && target->distance == TT_STREAMED &&
            target->dtype == TT_FLOAT && !image->effect_count && image->producer != TT_HALVE &&
            ((uintptr_t)target->data | image->width * sizeof(float)) % 64 == 0;

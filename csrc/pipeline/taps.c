@@ -119,7 +119,9 @@ tt_filter tt_plan_filter(tt_sample *sample, int top) {
     int ring_rows = TT_RING_ROWS;
     // Narrow targets spend longer on the plan, but a streamed result has to be written at an even pace.
     bool shares_more = sample->kernels->lanes < TT_MAX_LANES && sample->distance != TT_STREAMED;
-    int spare_rows = !shares_more ? 2 : image->row_filter.length > view->height ? 8 : 4;
+    // The ring's rows are read side by side, so they may not outnumber a cache set's lines.
+    bool takes_many = image->row_filter.length > view->height && view->row_stride % TT_CACHE_WAY;
+    int spare_rows = !shares_more ? 2 : takes_many ? 8 : 4;
     while (ring_rows / 2 >= filter.rows.count + spare_rows && ring_rows * row_floats > TT_RING_FLOATS)
         ring_rows /= 2;
     filter.ring_mask = ring_rows - 1;

@@ -23,9 +23,7 @@
 #define TT_NEAR_PLANE (256 << 10)
 // Beyond this size, what a turned row needs of all planes at once overflows a second-level cache.
 #define TT_NEAR_PLANES 10000000
-// Lines this many bytes apart share a set of a first-level cache.
-#define TT_CACHE_WAY 4096
-// With more lines than this for a set, a copy of the source pays. A bilinear loop hides twice as many.
+// With more lines than this for a cache set, a copy of the source pays. A bilinear loop hides twice as many.
 #define TT_CROWD 12
 // The most bytes in such a copy, and the most pixels for each of the result's.
 #define TT_LARGEST_STAGGERED (32 << 20)
