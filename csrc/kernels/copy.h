@@ -4,17 +4,28 @@
 // A result of up to this many floats stays cached while the one before it is made.
 #define TT_SMALL_RESULT 16384
 
-// Floats hold every index exactly, and a quotient that rounds the other way lands on the same pixel.
-static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *copy, int width) {
-    tt_column_picker *pickers = copy->plan;
-    float last = view->width - 1;
-    float inverse_period = copy->reflect && last > 0 ? 0.5f / last : 0;
-    for (int x = 0; x < width; x += TT_LANES) {
-        tt_f32 columns = tt_to_f32((tt_lane_numbers() + x) * copy->columns.step + copy->columns.start);
-        if (copy->reflect)
-            columns = tt_abs(tt_fma(tt_round(columns * inverse_period), tt_splat(-2 * last), columns));
+// The view's columns for a vector of the result's. Floats hold every index exactly, and a quotient that
+// rounds the other way lands on the same pixel.
+TT_INLINE tt_i32 tt_source_columns(tt_copy copy, float last, int x) {
+    tt_f32 columns = tt_to_f32((tt_lane_numbers() + x) * copy.columns.step + copy.columns.start);
+    float inverse_period = 0.5f / TT_MAX(last, 1);
+    if (copy.reflect)
+        columns = tt_abs(tt_fma(tt_round(columns * inverse_period), tt_splat(-2 * last), columns));
+    return tt_to_i32(tt_clamp(columns, 0, last));
+}
+
+static void tt_plan_copy_kernel(const tt_view *view, const tt_copy *given, int width) {
+    const tt_copy copy = *given;
+    const float last = view->width - 1;
+    tt_column_picker *pickers = copy.plan;
+    for (int x = 0; !copy.picks_bytes && x < width; x += TT_LANES)
         *pickers++ = tt_plan_columns(view->dtype, view->pixel_step,
-                                     tt_to_i32(tt_clamp(columns, 0, last)) * view->pixel_step);
+                                     tt_source_columns(copy, last, x) * view->pixel_step);
+    for (int x = 0; copy.picks_bytes && x < width; x += 4 * TT_LANES) {
+        int32_t offsets[4 * TT_LANES];
+        for (int i = 0; i < 4 * TT_LANES; i += TT_LANES)
+            tt_store_u32(offsets + i, (tt_u32)tt_source_columns(copy, last, x + i));
+        pickers++->whole = tt_make_byte_picker(offsets);
     }
 }
 

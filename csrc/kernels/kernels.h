@@ -98,8 +98,9 @@ typedef struct {
 typedef struct {
     tt_axis rows, columns;
     bool reflect;
-    ptrdiff_t ahead; // how far on from each pixel to prefetch, in bytes; or 0
-    void *plan;      // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
+    bool picks_bytes; // whether uint8 planes are picked a vector of bytes at a time
+    ptrdiff_t ahead;  // how far on from each pixel to prefetch, in bytes; or 0
+    void *plan;       // tt_copy_plan_size() bytes, for plan_copy to fill; null if columns run straight
 } tt_copy;
 
 typedef struct {

@@ -20,6 +20,37 @@ TT_INLINE void tt_put_planes(int channels, uint8_t *target, ptrdiff_t stride, tt
         tt_put_levels(TT_UINT8, target + i * stride, 0, (tt_i32)(words >> 8 * i & 0xff), room, TT_NEAR);
 }
 
+TT_INLINE const uint8_t *tt_copied_row(const tt_view *view, const tt_copy *copy, int channel, int y) {
+    return view->data + channel * view->channel_stride +
+           tt_fold_index(copy->rows.start + copy->rows.step * y, view->height, copy->reflect) *
+               view->row_stride;
+}
+
+// Moves one plane, or interleaves three, a vector of bytes from each at a time. `channels` is a constant.
+TT_INLINE void tt_move_bytes(int channels, tt_view view, tt_copy copy, tt_band band, int first) {
+    uint8_t *target = (uint8_t *)band.data + first * band.plane_stride;
+    const uint8_t *end = target + channels * tt_plane_size(&band);
+    for (int y = band.top; target < end; y++, target += channels * band.width) {
+        const uint8_t *row = tt_copied_row(&view, &copy, first, y);
+        const tt_column_picker *picker = copy.plan;
+        for (ptrdiff_t x = 0; x < band.width; x += sizeof(tt_u32), picker++) {
+            tt_u32 bytes[3];
+            for (int i = 0; i < channels; i++) {
+                __builtin_prefetch(row + i * view.channel_stride + copy.ahead + x, 0, 2);
+                bytes[i] = tt_pick_bytes(row + i * view.channel_stride, &picker->whole);
+            }
+            if (channels == 3)
+                tt_zip3(1, (tt_u32[]){bytes[0], bytes[1], bytes[2]}, bytes);
+            uint8_t *place = target + channels * x;
+#pragma GCC unroll 3
+            for (int i = 0; i < channels; i++, place += sizeof(tt_u32)) {
+                tt_fetch_results(place);
+                tt_put_pixels(4, place, bytes[i], TT_MAX(end - place, 0));
+            }
+        }
+    }
+}
+
 TT_INLINE tt_u32 tt_pick_pixels(bool is_packed, int channels, const uint8_t *row, ptrdiff_t channel_stride,
                                 tt_picker picker) {
     if (is_packed)
@@ -38,9 +69,7 @@ TT_INLINE void tt_move_pixels(bool is_packed, bool interleaves, int channels, tt
     uint8_t *target = (uint8_t *)band.data + first * band.plane_stride;
     const uint8_t *end = target + band.rows * row_size;
     for (int y = band.top; target < end; y++, target += row_size) {
-        const uint8_t *row =
-            view.data + first * view.channel_stride +
-            tt_fold_index(copy.rows.start + copy.rows.step * y, view.height, copy.reflect) * view.row_stride;
+        const uint8_t *row = tt_copied_row(&view, &copy, first, y);
         for (ptrdiff_t x = 0, i = 0; x < band.width; x += TT_LANES, i++) {
             // A cache line of a plane lasts at least four vectors, so planes are prefetched by turns.
             const ptrdiff_t at = x * pixel_size, plane = channels == 1 ? 0 : i & 3;
@@ -59,12 +88,15 @@ static void tt_copy_pixels_kernel(const tt_view *view, const tt_copy *copy, cons
 #define TT_MOVE_AS(is_packed, interleaves)                                                                   \
     (band->channels == 3 ? tt_move_pixels(is_packed, interleaves, 3, *view, *copy, *band, 0)                 \
                          : tt_move_pixels(is_packed, interleaves, 4, *view, *copy, *band, 0))
+    if (!band->plane_stride && copy->picks_bytes)
+        return tt_move_bytes(3, *view, *copy, *band, 0);
     if (!band->plane_stride)
         return tt_is_packed(view) ? TT_MOVE_AS(true, true) : TT_MOVE_AS(false, true);
     if (tt_is_packed(view) && band->channels >= 3)
         return TT_MOVE_AS(true, false);
     for (int channel = 0; channel < band->channels; channel++)
-        tt_move_pixels(false, false, 1, *view, *copy, *band, channel);
+        copy->picks_bytes ? tt_move_bytes(1, *view, *copy, *band, channel)
+                          : tt_move_pixels(false, false, 1, *view, *copy, *band, channel);
 }
 
 // The fill effect, with whole levels.

@@ -40,9 +40,9 @@ static inline ptrdiff_t tt_copy_ahead(const tt_image *image) {
     return (TT_PREFETCH_BYTES / row_size + 1) * image->rows.step * view->row_stride;
 }
 
-TT_INLINE tt_copy tt_plan_copy(tt_sample *sample, bool needs_pickers) {
+TT_INLINE tt_copy tt_plan_copy(tt_sample *sample, bool needs_pickers, bool picks_bytes) {
     const tt_image *image = &sample->image;
-    tt_copy copy = {image->rows, image->columns, image->reflect, tt_copy_ahead(image), NULL};
+    tt_copy copy = {image->rows, image->columns, image->reflect, picks_bytes, tt_copy_ahead(image), NULL};
     if (needs_pickers || image->columns.step < 0 || image->columns.start < 0 ||
         image->columns.start + image->width > image->view.width) {
         copy.plan = tt_reserve(sample, TT_SLOT_PLAN, tt_copy_plan_size(image->width));

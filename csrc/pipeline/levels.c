@@ -47,7 +47,7 @@ static void make_bands(tt_sample *sample, const tt_target *target, int together,
                      .dtype = target->dtype,
                      .streams = target->distance == TT_STREAMED};
     if (moves && !target->is_repeat)
-        sample->plan.copy = tt_plan_copy(sample, true);
+        sample->plan.copy = tt_plan_copy(sample, true, together != 4 && image->view.pixel_step == 1);
     // Even a repeat has another sample to fetch.
     sample->plan.copy.ahead = ahead;
     band.top = tt_part_start(image->height, band_rows, target->part, target->parts);

@@ -15,7 +15,7 @@ static void make_plan(tt_sample *sample, int top, int bottom, bool is_repeat) {
     else if (producer == TT_HALVE && !is_repeat)
         sample->plan.halving = tt_plan_halving(sample, top);
     else if (producer == TT_COPY)
-        sample->plan.copy = tt_plan_copy(sample, false);
+        sample->plan.copy = tt_plan_copy(sample, false, false);
 }
 
 static void produce(tt_sample *sample, const tt_band *band) {

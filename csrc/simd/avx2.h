@@ -326,6 +326,18 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     return (tt_u32)tt_pick_u8(row, &words, 0);
 }
 
+TT_INLINE tt_picker tt_make_byte_picker(const int32_t offsets[4 * TT_LANES]) {
+    int32_t windows[2] = {tt_lowest(offsets, 16), tt_lowest(offsets + 16, 16)};
+    tt_i32 index[4];
+    for (int i = 0; i < 4; i++)
+        index[i] = (tt_i32)tt_load_u32(offsets + i * TT_LANES) - windows[i / 2];
+    return (tt_picker){(__m256i)tt_pack_u8(index), windows[0], windows[1]};
+}
+
+TT_INLINE tt_u32 tt_pick_bytes(const uint8_t *row, const tt_picker *picker) {
+    return (tt_u32)tt_pick_u8(row, picker, 0);
+}
+
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0, 0x04020100, 0x09080605, 0x0e0d0c0a, 0};
     return (tt_u32)tt_permute((tt_f32)_mm256_shuffle_epi8((__m256i)words, (__m256i)index),

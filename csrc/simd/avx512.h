@@ -284,6 +284,18 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     return (tt_u32)_mm512_permutexvar_epi8((__m512i)index, _mm512_loadu_si512(row + picker->window));
 }
 
+TT_INLINE tt_picker tt_make_byte_picker(const int32_t offsets[4 * TT_LANES]) {
+    int32_t window = tt_lowest(offsets, 4 * TT_LANES);
+    tt_i32 index[4];
+    for (int i = 0; i < 4; i++)
+        index[i] = (tt_i32)tt_load_u32(offsets + i * TT_LANES) - window;
+    return (tt_picker){(__m512i)tt_pack_u8(index), window};
+}
+
+TT_INLINE tt_u32 tt_pick_bytes(const uint8_t *row, const tt_picker *picker) {
+    return (tt_u32)_mm512_permutexvar_epi8(picker->index, _mm512_loadu_si512(row + picker->window));
+}
+
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     tt_u32 index = {0x04020100, 0x09080605, 0x0e0d0c0a, 0x14121110, 0x19181615, 0x1e1d1c1a,
                     0x24222120, 0x29282625, 0x2e2d2c2a, 0x34323130, 0x39383635, 0x3e3d3c3a};

@@ -262,6 +262,16 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     return (tt_u32)tt_pick_u8(row, &words, 0);
 }
 
+TT_INLINE tt_picker tt_make_byte_picker(const int32_t offsets[4 * TT_LANES]) {
+    int32_t window = tt_lowest(offsets, 4 * TT_LANES);
+    int32x4x4_t wide = vld1q_s32_x4(offsets);
+    return (tt_picker){(uint8x16_t)tt_pack_u8(wide.val) - (uint8_t)window, window};
+}
+
+TT_INLINE tt_u32 tt_pick_bytes(const uint8_t *row, const tt_picker *picker) {
+    return (tt_u32)tt_pick_u8(row, picker, 0);
+}
+
 TT_INLINE tt_u32 tt_drop_top_bytes(tt_u32 words) {
     return (tt_u32)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)(tt_u32){0x04020100, 0x09080605, 0x0e0d0c0a, 0});
 }

@@ -236,10 +236,11 @@ TT_INLINE void tt_transpose(tt_f32 rows[TT_LANES]) {
 // than four bytes a lane, shift included.
 typedef struct {
     int32_t offset;
+    int8_t beyond[4]; // for each byte of a word
 } tt_picker;
 
 TT_INLINE tt_picker tt_make_picker(const int32_t offsets[TT_LANES]) {
-    return (tt_picker){offsets[0]};
+    return (tt_picker){.offset = offsets[0]};
 }
 
 // The bytes `shift` after the offsets. May read up to 64 bytes from the lowest offset.
@@ -261,6 +262,18 @@ TT_INLINE tt_i32 tt_pick_u16(const uint8_t *row, const tt_picker *picker, int sh
 // The four bytes from each offset on. Those past the span that the picker covers are arbitrary.
 TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
     return tt_load_word(row + picker->offset);
+}
+
+// For a byte at each offset. No two that follow each other are more than one apart.
+TT_INLINE tt_picker tt_make_byte_picker(const int32_t offsets[4 * TT_LANES]) {
+    return (tt_picker){*offsets, {0, offsets[1] - *offsets, offsets[2] - *offsets, offsets[3] - *offsets}};
+}
+
+TT_INLINE tt_u32 tt_pick_bytes(const uint8_t *row, const tt_picker *picker) {
+    tt_u32 word = 0;
+    for (int i = 0; i < 4; i++)
+        word |= (tt_u32)row[picker->offset + picker->beyond[i]] << 8 * i;
+    return word;
 }
 
 // Lays the low three bytes of each lane end to end. The bytes after them are arbitrary.

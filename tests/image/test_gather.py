@@ -8,7 +8,7 @@ INDICES = [3, -1, 0, 3, -11, 10]
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "u2", "i1", "i2", "i4", "i8", "f2", "f4", "f8"])
-@pytest.mark.parametrize("row", [(), (0,), (1,), (3,), (3073,), (2, 5, 7)])
+@pytest.mark.parametrize("row", [(), (0,), (1,), (3,), (13,), (17,), (3073,), (70_001,), (2, 5, 7)])
 def test_matches_numpy(row, dtype):
     x = (white_noise((11, *row)) // 2).astype(dtype)
     for view in x, x[::-1], np.asfortranarray(x), x[..., ::-1], np.broadcast_to(x[:1], x.shape):

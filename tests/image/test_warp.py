@@ -333,3 +333,25 @@ def test_a_fill_for_floats_saturates_on_the_way_back_to_uint16(fill, level, inte
     result = next(iter(data.batches(2))).inputs.numpy()
     assert (result[..., 0, 0] == level).all()
     assert (result.min(), result.max()) == (min(level, 1000), max(level, 1000))
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_steep_turns_do_not_depend_on_how_far_apart_rows_lie(channels, dtype, padding, interpolation):
+    images = white_noise((4, channels, 150, 201), dtype)
+    if dtype == np.float32:
+        images[0] = np.nan  # It is left in scratch, where the others must not find it.
+    turns = [
+        tt.Affine.rotation(degrees).then(tt.Affine.scale(zoom))
+        for degrees, zoom in [(90, 1), (84, 2.5), (-97, 1.3), (75, 0.8)]
+    ]
+    settings = [turn.matrix((150, 201)) for turn in turns], None, interpolation, padding, 9
+    expected = tt.warp_affine(images, *settings)
+    planes, pixels = np.zeros((4, channels, 150, 4096), dtype), np.zeros((4, 150, 1024, 4), dtype)
+    pixels = pixels.transpose(0, 3, 1, 2)[:, :channels]
+    for view in planes[..., -201:], planes[:, ::-1, ::-1, :201], pixels[..., -201:]:
+        view[...] = images
+        for threads in 1, 9:
+            np.testing.assert_array_equal(tt.warp_affine(view, *settings, threads=threads), expected)

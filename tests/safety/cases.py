@@ -234,6 +234,23 @@ def inner_cases(seeds):
         yield Case(f"inner {seed}", [images], [recipe], (0, 1, 3, 3), matrices=matrices)
 
 
+def steep_cases():
+    """Turned columns of rows that lie a power of two apart, which are sampled from a copy."""
+    kinds = itertools.product(PIXEL_DTYPES, ["planar", "packed"], ["bilinear", "nearest"], [1, 0.3])
+    for number, (dtype, layout, interpolation, scale) in enumerate(kinds):
+        rng = np.random.default_rng(number)
+        images, spec = _images(rng, (2, 4, 40, 1024), dtype, layout)
+        images = images[:, :3, :: pick(rng, 1, -1), -130:]
+        spec = Spec.of(dtype, images.shape[1:], None if dtype.kind == "u" else 1.0, is_image=True)
+        sampling = spec.sampling("", interpolation, pick(rng, "constant", "constant", "edge", "reflect"), 7)
+        size = (3, 130, 40)
+        operation = Operation("given_matrix", (*sampling, *size[1:]))
+        recipe = Recipe([operation], [0], dtype, spec.size, dtype, size, size)
+        # The first pixel of the result is the last of the source.
+        matrices = np.array([[[0.01, -scale, 129], [-1, -0.01, 39]]] * 2)
+        yield Case(f"steep {number}", [images], [recipe], (0, 1, 2, 2), matrices=matrices)
+
+
 def gapped_cases(widths):
     """Warps of pixels with unused elements between them, so that the array ends before its last row does."""
     for number, (width, dtype, channels) in enumerate(itertools.product(widths, PIXEL_DTYPES, [1, 2])):
@@ -302,6 +319,7 @@ def quick_cases():
         pixel_cases(widths),
         halved_cases(widths),
         inner_cases(range(600)),
+        steep_cases(),
         gapped_cases(widths),
         mixed_cases(range(400)),
     )
