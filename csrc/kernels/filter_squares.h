@@ -24,18 +24,18 @@ TT_INLINE void tt_filter_rows(tt_dtype dtype, const uint8_t *source, ptrdiff_t r
 }
 
 // For each lane's result index, the weighted sum of the vectors that lie `step` bytes apart from its source.
-TT_INLINE void tt_sum_taps(const uint8_t *base, const ptrdiff_t sources[TT_LANES], ptrdiff_t step,
-                           const tt_taps *taps, int index, tt_f32 sums[TT_LANES]) {
+// `is_even` is a constant: whether the first lane's weights serve them all.
+TT_INLINE void tt_sum_taps(bool is_even, const uint8_t *base, const ptrdiff_t sources[TT_LANES],
+                           ptrdiff_t step, const tt_taps *taps, int index, tt_f32 sums[TT_LANES]) {
     const float *weights = taps->weights + index;
     for (int i = 0; i < TT_LANES; i++)
-        sums[i] = tt_load(base + sources[i]) * weights[i];
+        sums[i] = tt_load(base + sources[i]) * weights[is_even ? 0 : i];
     for (int t = 1; t < taps->count; t++) {
         base += step;
         weights += taps->stride;
         for (int i = 0; i < TT_LANES; i++)
-            sums[i] = tt_fma(tt_load(base + sources[i]), tt_splat(weights[i]), sums[i]);
+            sums[i] = tt_fma(tt_load(base + sources[i]), tt_splat(weights[is_even ? 0 : i]), sums[i]);
     }
-    tt_transpose(sums);
 }
 
 // Writes the first `rows` vectors below each other. For a whole square, all but `width` are constants.
@@ -65,7 +65,11 @@ TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int fi
             sources[i] = (taps.first[x + i] - first_column) * step;
         for (int k = 0; k < count; k++) {
             tt_f32 sums[TT_LANES];
-            tt_sum_taps((const uint8_t *)(transposed + k * TT_LANES), sources, step, &taps, x, sums);
+            const uint8_t *base = (const uint8_t *)(transposed + k * TT_LANES);
+            x >= taps.even_start &&x + TT_LANES <= taps.even_end
+                ? tt_sum_taps(true, base, sources, step, &taps, x, sums)
+                : tt_sum_taps(false, base, sources, step, &taps, x, sums);
+            tt_transpose(sums);
             for (int i = 0; dtype == TT_FLOAT && i < TT_LANES; i++)
                 sums[i] = tt_scale_by(sums[i], tt_gain(band.scaling, channel + k),
                                       tt_bias(band.scaling, channel + k));

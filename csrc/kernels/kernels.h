@@ -162,7 +162,8 @@ typedef struct {
     int32_t *first;
     float *weights;
     int count, length;
-    ptrdiff_t stride; // at least the length, in whole vectors
+    ptrdiff_t stride;         // at least the length, in whole vectors
+    int even_start, even_end; // of indices that all have the same weights
 } tt_taps;
 
 // The most taps that the short filter takes, and the most for which far windows pay.

@@ -25,15 +25,18 @@ static void make_bell(float *bell, int radius, double sigma) {
 }
 
 // A tap beyond the border adds its weight to the pixel that it mirrors.
-static void plan_gaussian(const tt_taps *taps, tt_axis axis, int source_length, const float *bell,
-                          int radius) {
+static void plan_gaussian(tt_taps *taps, tt_axis axis, int source_length, const float *bell, int radius) {
     for (int t = 0; t < taps->count; t++)
         for (int i = 0; i < tt_padded(taps->length); i++)
             taps->weights[t * taps->stride + i] = bell[t];
     for (int i = 0; i < tt_padded(taps->length); i++) {
         int from = result_index(taps, axis, i) - radius;
         int first = taps->first[i] = TT_MIN(TT_MAX(from, 0), source_length - taps->count);
-        if (i >= taps->length || (from >= 0 && from + 2 * radius < source_length))
+        if (from >= 0 && from + 2 * radius < source_length) {
+            taps->even_start = taps->even_end ? taps->even_start : i;
+            taps->even_end = i + 1;
+        }
+        if (i >= taps->length || i < taps->even_end)
             continue;
         for (int t = 0; t < taps->count; t++)
             taps->weights[t * taps->stride + i] = 0;
