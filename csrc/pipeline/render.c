@@ -4,6 +4,7 @@
 #include "pipeline/levels.h"
 #include "pipeline/taps.h"
 #include "pipeline/warp_plan.h"
+#include "pipeline/warp_spans.h"
 
 // A warp's plan depends on the pixels, and a copy's costs next to nothing.
 static void make_plan(tt_sample *sample, int top, int bottom, bool is_repeat) {
@@ -99,6 +100,8 @@ TT_INLINE void make_bands(tt_sample *sample, const tt_target *target, tt_outlet 
 
 void tt_render(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
+    if (image->producer == TT_WARP)
+        tt_narrow_warp(&sample->image);
     if (tt_may_take_levels(image, target) && tt_render_levels(sample, target))
         return;
     tt_band band = {.dtype = TT_FLOAT,

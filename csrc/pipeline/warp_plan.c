@@ -6,8 +6,6 @@
 // Reading all of the source, for a table or to fetch it, pays unless it has this many times the result's
 // pixels.
 #define TT_SPARSE 12
-// Each row of the source has to be looked at, which pays if the result has this many pixels for it.
-#define TT_CROP_PIXELS_A_ROW 4
 // In narrower images the ends of rows would waste many lanes, so a band is made as one run.
 #define TT_NARROWEST_ROWS 150
 // A band costs a warp a few dozen nanoseconds to start, so it is a whole block unless it has to fit a cache.
@@ -31,12 +29,6 @@
 
 static bool is_sparse(const tt_image *image) {
     return image->view.height * image->view.width / TT_SPARSE > image->height * image->width;
-}
-
-// Whether a sparse warp takes all of its pixels from a small part of the source, which is then worth finding.
-static bool is_crop(const tt_image *image) {
-    return fabs(tt_determinant(&image->warp)) < TT_SPARSE &&
-           image->view.height * TT_CROP_PIXELS_A_ROW < image->height * image->width;
 }
 
 bool tt_can_warp_in_place(const tt_view *view) {
@@ -162,11 +154,9 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
 // A turned row of a cold source would wait for each of its lines. Read in order, they arrive together.
 static void fetch_source(tt_sample *sample, int top, int bottom) {
     const tt_view *view = &sample->image.view;
-    bool is_dense = !is_sparse(&sample->image);
-    const int32_t *spans =
-        is_dense || is_crop(&sample->image) ? tt_find_source_spans(sample, top, bottom) : NULL;
-    if (!is_dense && !spans)
+    if (is_sparse(&sample->image))
         return;
+    const int32_t *spans = tt_find_source_spans(sample, top, bottom);
     ptrdiff_t pixel_size = view->pixel_step * tt_itemsize(view->dtype);
     for (int channel = 0; channel < tt_plane_count(view); channel++)
         for (int y = 0; y < view->height; y++) {

@@ -1,9 +1,13 @@
 #include "pipeline/warp_spans.h"
 
+#include "pipeline/warp_plan.h"
+
 // Narrower images have no whole vectors to skip.
 #define TT_NARROWEST_SPANNED 64
 // How far a perspective's depth may be from 1.
 #define TT_DEEPEST 16
+// Whole rows stream faster, so a larger share of the source is no better than all of it.
+#define TT_MOST_NARROWED 0.75
 
 bool tt_is_bounded(const tt_image *image) {
     const double(*matrix)[3] = image->warp.matrix;
@@ -20,6 +24,43 @@ bool tt_is_bounded(const tt_image *image) {
 
 bool tt_is_mild(const tt_image *image) {
     return !image->warp.displacement && !tt_is_projective(&image->warp) && tt_is_bounded(image);
+}
+
+// The pixels along an axis that a bounded warp can take, with two to spare for its taps and for rounding.
+static void find_range(const tt_image *image, int axis, int length, int least, int *start, int *end) {
+    const double *value = image->warp.matrix[axis], *depth = image->warp.matrix[2];
+    double low = INFINITY, high = -INFINITY;
+    for (int corner = 0; corner < 4; corner++) {
+        const int x = corner % 2 * (image->width - 1), y = corner / 2 * (image->height - 1);
+        const double place =
+            (value[0] * x + value[1] * y + value[2]) / (depth[0] * x + depth[1] * y + depth[2]);
+        low = TT_MIN(low, place - 2);
+        high = TT_MAX(high, place + 3);
+    }
+    const bool is_mirrored = image->warp.padding == TT_REFLECT && (low < 0 || high > length);
+    *start = is_mirrored ? 0 : TT_MAX(TT_MIN(low, length - least), 0);
+    *end = is_mirrored ? length : TT_MIN(TT_MAX(high, *start + least), length);
+}
+
+void tt_narrow_warp(tt_image *image) {
+    tt_view *view = &image->view;
+    tt_warp *warp = &image->warp;
+    if (TT_MIN(warp->height, warp->width) < TT_NARROWEST_SPANNED || warp->displacement ||
+        !tt_is_bounded(image))
+        return;
+    tt_rectangle used;
+    find_range(image, 0, warp->width, TT_LEAST_WARPED_WIDTH, &used.left, &used.right);
+    find_range(image, 1, warp->height, TT_LEAST_WARPED_HEIGHT, &used.top, &used.bottom);
+    const int height = used.bottom - used.top, width = used.right - used.left;
+    if (height * width > TT_MOST_NARROWED * warp->height * warp->width)
+        return;
+    view->data += used.top * view->row_stride + used.left * view->pixel_step * tt_itemsize(view->dtype);
+    view->height = warp->height = height;
+    view->width = warp->width = width;
+    for (int i = 0; i < 3; i++) {
+        warp->matrix[0][i] -= used.left * warp->matrix[2][i];
+        warp->matrix[1][i] -= used.top * warp->matrix[2][i];
+    }
 }
 
 // Where the quotient of two linear functions lies from `low` to `high`. The second is positive.
@@ -66,9 +107,8 @@ const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom) {
         return NULL;
     const double(*matrix)[3] = image->warp.matrix;
     double determinant = tt_determinant(&image->warp);
-    // Whole rows stream faster, so most of the source is no better than all of it.
     double needed = fabs(determinant) * (bottom - top) * image->width;
-    if (fabs(determinant) < 0x1p-6 || needed > 0.75 * image->view.height * image->view.width)
+    if (fabs(determinant) < 0x1p-6 || needed > TT_MOST_NARROWED * image->view.height * image->view.width)
         return NULL;
     tt_side sides[4];
     for (int axis = 0; axis < 2; axis++) {

@@ -22,3 +22,8 @@ const int32_t *tt_find_inner_spans(tt_sample *sample);
 
 // The part of the source that rows [top, bottom) of the result are made from, apart from padding.
 const int32_t *tt_find_source_spans(tt_sample *sample, int top, int bottom);
+
+// Makes the view the rectangle that the warp reads, so that a crop costs the same from any size of source.
+// That moves the middle which coordinates count from, so it depends neither on the layout nor on the thread's
+// part.
+void tt_narrow_warp(tt_image *image);

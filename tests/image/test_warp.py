@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -355,3 +357,17 @@ def test_steep_turns_do_not_depend_on_how_far_apart_rows_lie(channels, dtype, pa
         view[...] = images
         for threads in 1, 9:
             np.testing.assert_array_equal(tt.warp_affine(view, *settings, threads=threads), expected)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_a_small_result_from_within_across_and_beyond_each_border(dtype, padding, interpolation):
+    images, settings = white_noise((1, 3, 70, 90), dtype), {"padding": padding, "fill": 9}
+    # float32 holds these places exactly, and none is halfway between two pixels.
+    for x, y in itertools.product([-200, -9, -1, 2, 40, 75, 78, 88, 300], [-200, -6, 5, 30, 58, 62, 69, 300]):
+        matrix = np.linalg.inv([[0.75, 0.5, x + 0.125], [-0.5, 0.75, y + 0.125], [0, 0, 1]])[:2]
+        expected = reference.warp(images, matrix, (9, 11), interpolation=interpolation, **settings)
+        for view in images, interleaved(images[..., ::-1, :])[..., ::-1, :]:
+            result = tt.warp_affine(view, matrix, (9, 11), interpolation, **settings)
+            assert_within(result, expected, TOLERANCES[dtype], (x, y))
