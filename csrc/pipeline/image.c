@@ -17,6 +17,7 @@ tt_view tt_planar_view(const void *data, tt_dtype dtype, int channels, int heigh
 
 void tt_image_reset(tt_image *image, tt_view view) {
     image->view = view;
+    image->unread = NULL;
     image->end = NULL;
     image->to_later = 0;
     image->height = view.height;
@@ -59,8 +60,7 @@ static bool is_inside(tt_axis axis, int length, int source_length) {
     return lowest_index(axis, length) >= 0 && lowest_index(axis, length) + length <= source_length;
 }
 
-// Moves a copy's crop into its view, leaving only flips. False if the image is anything more.
-static bool narrow_view(tt_image *image) {
+bool tt_image_narrow(tt_image *image) {
     tt_view *view = &image->view;
     if (image->producer != TT_COPY || !is_inside(image->rows, image->height, view->height) ||
         !is_inside(image->columns, image->width, view->width))
@@ -76,7 +76,7 @@ static bool narrow_view(tt_image *image) {
 }
 
 bool tt_image_is_stored(tt_image *image) {
-    return !image->effect_count && !image->scaling.gain && narrow_view(image);
+    return !image->effect_count && !image->scaling.gain && tt_image_narrow(image);
 }
 
 // Tries to make the view itself the image, as every producer but the copy needs.
@@ -167,7 +167,7 @@ void tt_image_crop(tt_sample *sample, tt_rectangle area, tt_padding padding, con
         tt_image_select(sample, rows, columns, height, width);
         return;
     }
-    if (count_effects(image, sample->kernels->fill) || has_patterns(sample) || !narrow_view(image))
+    if (count_effects(image, sample->kernels->fill) || has_patterns(sample) || !tt_image_narrow(image))
         settle(sample);
     tt_rectangle kept = {0, 0, image->height, image->width};
     select_range(rows, height, &kept.top, &kept.bottom);

@@ -30,6 +30,9 @@ tt_effect *tt_image_add_effect(tt_sample *sample, tt_effect_kernel *kernel);
 // Memory that lasts as long as the effect added last.
 void *tt_image_effect_memory(tt_sample *sample, size_t size);
 
+// Moves a copy's crop into its view, leaving only flips. False if the image is anything more.
+bool tt_image_narrow(tt_image *image);
+
 // Whether the image is just stored pixels, perhaps flipped. If so, its view is narrowed to them.
 bool tt_image_is_stored(tt_image *image);
 

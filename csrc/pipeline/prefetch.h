@@ -48,7 +48,7 @@ TT_INLINE void tt_fetch_piece(tt_sample *sample, ptrdiff_t size) {
 // Whether the image is a copy of stored pixels, and a later sample's will read about the same ones.
 TT_INLINE bool tt_is_followed(const tt_source *source, const uint8_t *data, const tt_sample *sample) {
     const tt_image *image = &sample->image;
-    if (image->producer != TT_COPY || image->view.data != data ||
+    if (image->producer != TT_COPY || image->view.data != data || image->unread ||
         tt_loaded_size(source) > TT_LARGEST_FOLLOWED)
         return false;
     // In planes or a small image, prefetching as it goes pays only if the result needs that too.

@@ -102,6 +102,8 @@ void tt_render(tt_sample *sample, const tt_target *target) {
     const tt_image *image = &sample->image;
     if (image->producer == TT_WARP)
         tt_narrow_warp(&sample->image);
+    if (image->unread)
+        tt_source_read(sample);
     if (tt_may_take_levels(image, target) && tt_render_levels(sample, target))
         return;
     tt_band band = {.dtype = TT_FLOAT,

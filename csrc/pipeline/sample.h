@@ -48,8 +48,14 @@ typedef enum {
     TT_SHARPEN,
 } tt_producer;
 
+typedef struct tt_source tt_source;
+
 typedef struct {
     tt_view view;
+    // Null, or the source of pixels that kernels cannot read where they lie. Until tt_source_read, the view
+    // only counts their places, from `origin`.
+    const tt_source *unread;
+    const uint8_t *origin;
     const uint8_t *end; // of the array that holds the view, if that leaves it too little slack; or null
     ptrdiff_t to_later; // from the view to a later sample, which a copy prefetches as it goes; or 0
     int height, width;  // of the result

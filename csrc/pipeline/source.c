@@ -39,54 +39,81 @@ void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff
     source->interleaved.rank = -1;
     source->view = tt_planar_view(NULL, dtype, size.channels, size.height, size.width);
     source->is_viewable = source->planar.rank == 0;
-    if (rank == 4 && shape[1] == size.channels && shape[2] == size.height && shape[3] == size.width)
+    // A mask has no axis of channels.
+    source->has_axes = (rank == 4 ? shape[1] == size.channels : rank == 3 && size.channels == 1) &&
+                       shape[rank - 2] == size.height && shape[rank - 1] == size.width;
+    for (int axis = 0; source->has_axes && axis < 3; axis++)
+        source->strides[axis] = strides[rank - 3 + axis];
+    if (rank == 4 && source->has_axes)
         view_image(source, shape + 1, strides + 1, itemsize);
     source->is_viewable &= kernels_read(dtype);
 }
 
-void tt_load_packed(tt_view view, bool defers, tt_sample *sample) {
-    sample->original = NULL;
-    if (!kernels_read(view.dtype)) {
-        ptrdiff_t count = (ptrdiff_t)view.channels * view.height * view.width;
-        float *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
-        if (!defers)
-            sample->kernels->convert(view.data, view.dtype, floats, TT_FLOAT, count);
-        sample->original = view.data;
-        sample->original_dtype = view.dtype;
-        view = tt_planar_view(floats, TT_FLOAT, view.channels, view.height, view.width);
-    }
-    tt_image_reset(&sample->image, view);
+static tt_view converted(tt_view view, bool defers, tt_sample *sample) {
+    if (kernels_read(view.dtype))
+        return view;
+    ptrdiff_t count = (ptrdiff_t)view.channels * view.height * view.width;
+    float *floats = tt_reserve(sample, TT_SLOT_CONVERTED, count * sizeof(float));
+    if (!defers)
+        sample->kernels->convert(view.data, view.dtype, floats, TT_FLOAT, count);
+    return tt_planar_view(floats, TT_FLOAT, view.channels, view.height, view.width);
 }
 
-static tt_view pack(const tt_source *source, const uint8_t *data, tt_sample *sample) {
-    tt_size size = source->size;
-    const tt_layout *layout = &source->planar;
-    tt_view view = tt_planar_view(data, source->dtype, size.channels, size.height, size.width);
-    // Keep the order that copies in longer runs.
-    if (source->interleaved.rank >= 0 && source->interleaved.run > layout->run &&
-        size.channels <= TT_MAX_PIXEL_STEP && kernels_read(view.dtype)) {
-        layout = &source->interleaved;
-        view.pixel_step = size.channels;
-        view.row_stride *= size.channels;
-        view.channel_stride = tt_itemsize(view.dtype);
+void tt_load_packed(tt_view view, bool defers, tt_sample *sample) {
+    sample->original = kernels_read(view.dtype) ? NULL : view.data;
+    sample->original_dtype = view.dtype;
+    tt_image_reset(&sample->image, converted(view, defers, sample));
+}
+
+static tt_view packed(const tt_layout *layout, const uint8_t *data, tt_dtype dtype, tt_size size,
+                      tt_sample *sample) {
+    if (layout->rank || kernels_read(dtype)) {
+        uint8_t *copy = tt_reserve(sample, TT_SLOT_STAGED, layout->size);
+        tt_layout_pack(layout, sample->kernels, data, copy);
+        data = copy;
     }
-    if (layout->rank || kernels_read(view.dtype)) {
-        uint8_t *packed = tt_reserve(sample, TT_SLOT_STAGED, layout->size);
-        tt_layout_pack(layout, sample->kernels, data, packed);
-        view.data = packed;
-    }
-    return view;
+    return tt_planar_view(data, dtype, size.channels, size.height, size.width);
 }
 
 void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample) {
     const uint8_t *data = source->data + row * source->stride;
+    const tt_size size = source->size;
+    tt_image *image = &sample->image;
     sample->is_particular = !source->is_viewable;
-    if (sample->is_particular)
-        return tt_load_packed(pack(source, data, sample), defers, sample);
     sample->original = NULL;
-    tt_image_reset(&sample->image, source->view);
-    sample->image.view.data = data;
-    sample->image.end = tt_source_end(source, row);
+    if (source->is_viewable) {
+        tt_image_reset(image, source->view);
+        image->view.data = data;
+        image->end = tt_source_end(source, row);
+    } else if (source->has_axes && !defers) {
+        const tt_dtype dtype = kernels_read(source->dtype) ? source->dtype : TT_FLOAT;
+        tt_image_reset(image, tt_planar_view(data, dtype, size.channels, size.height, size.width));
+        image->unread = source;
+        image->origin = data;
+    } else {
+        tt_load_packed(packed(&source->planar, data, source->dtype, size, sample), defers, sample);
+    }
+}
+
+void tt_source_read(tt_sample *sample) {
+    tt_image *image = &sample->image;
+    const tt_source *source = image->unread;
+    const tt_dtype dtype = source->dtype;
+    const tt_view *view = &image->view;
+    // A part has to be packed before it is converted, which the whole may not.
+    if (image->height * image->width < view->height * view->width / 2)
+        tt_image_narrow(image);
+    const tt_size size = {view->channels, view->height, view->width};
+    ptrdiff_t strides[3] = {source->strides[0], source->strides[1], source->strides[2]};
+    const ptrdiff_t place = (view->data - image->origin) / tt_itemsize(view->dtype);
+    const uint8_t *data =
+        image->origin + place / source->size.width * strides[1] + place % source->size.width * strides[2];
+    strides[1] *= view->row_stride < 0 ? -1 : 1;
+    tt_layout layout;
+    tt_layout_init(&layout, 3, (ptrdiff_t[]){size.channels, size.height, size.width}, strides,
+                   tt_itemsize(dtype));
+    image->view = converted(packed(&layout, data, dtype, size, sample), false, sample);
+    image->unread = NULL;
 }
 
 // The bytes of a plane's row that hold `count` pixels. They end with the last one's channels.

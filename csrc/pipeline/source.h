@@ -8,7 +8,7 @@ typedef struct {
     int channels, height, width;
 } tt_size;
 
-typedef struct {
+struct tt_source {
     const uint8_t *data;
     int64_t length;
     ptrdiff_t stride;
@@ -18,8 +18,10 @@ typedef struct {
     tt_size size;
     tt_layout planar, interleaved; // in the orders (C, H, W) and (H, W, C)
     bool is_viewable;
-    tt_view view; // without its data
-} tt_source;
+    tt_view view;  // without its data
+    bool has_axes; // whether it has those of `size`, with the strides below
+    ptrdiff_t strides[3];
+};
 
 // The shape and strides include the first axis. `size` is how steps see a sample, and has its element count.
 void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff_t itemsize, int rank,
@@ -42,7 +44,11 @@ tt_view tt_staggered_view(tt_sample *sample, const tt_view *view, const int32_t 
 // `defers` that to the first step.
 void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample);
 
-// The same from pixels of any dtype. They have slack if kernels read that dtype, and are planar if not.
+// Packs and converts an unread image. What a crop or a warp leaves out is never touched.
+void tt_source_read(tt_sample *sample);
+
+// Like tt_source_load, from pixels of any dtype. They have slack if kernels read that dtype, and are planar
+// if not.
 void tt_load_packed(tt_view view, bool defers, tt_sample *sample);
 
 // Has the system start reading a row from disk. A fault would wait for it, and read far more around it.

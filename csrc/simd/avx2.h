@@ -136,6 +136,10 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return (tt_i32)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)source));
 }
 
+TT_INLINE tt_f32 tt_load_halves(const uint8_t *source) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)source));
+}
+
 TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
     return (tt_u32)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)even)) |
            (tt_u32)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)odd)) << 8;

@@ -141,6 +141,10 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return (tt_i32)vmovl_u16((uint16x4_t)vld1_u8(source));
 }
 
+TT_INLINE tt_f32 tt_load_halves(const uint8_t *source) {
+    return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(source)));
+}
+
 TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
     return (tt_u32)vzip1q_u8(tt_load_eight(even), tt_load_eight(odd));
 }

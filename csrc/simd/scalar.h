@@ -154,6 +154,10 @@ TT_INLINE tt_i32 tt_load_u16(const uint8_t *source) {
     return source[0] | source[1] << 8;
 }
 
+TT_INLINE tt_f32 tt_load_halves(const uint8_t *source) {
+    return tt_float_from_half(tt_load_u16(source));
+}
+
 // Takes bytes from two places in turn.
 TT_INLINE tt_u32 tt_zip_bytes(const uint8_t *even, const uint8_t *odd) {
     return even[0] | odd[0] << 8 | even[1] << 16 | (uint32_t)odd[1] << 24;

@@ -142,7 +142,8 @@ static void equalize(tt_call *call) {
     size_t size = channels * TT_HISTOGRAMS * 256 * sizeof(uint32_t);
     uint32_t *histograms = memset(tt_reserve(sample, TT_SLOT_TOTALS, size), 0, size);
     sample->is_particular = true;
-    if (sample->image.view.dtype == TT_UINT8 && limit == 255 && tt_image_is_stored(&sample->image))
+    if (sample->image.view.dtype == TT_UINT8 && limit == 255 && !sample->image.unread &&
+        tt_image_is_stored(&sample->image))
         count_bytes(&sample->image.view, histograms);
     else
         tt_image_measure(sample, sample->kernels->measure_levels, histograms, 255 / limit);

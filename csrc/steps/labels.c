@@ -6,7 +6,7 @@ static void one_hot(tt_call *call) {
     tt_sample *sample = call->sample;
     int classes = tt_argument(call);
     float label;
-    if (!tt_image_is_stored(&sample->image))
+    if (sample->image.unread || !tt_image_is_stored(&sample->image))
         tt_fail(sample, TT_BAD_PROGRAM, 0);
     sample->kernels->convert(sample->image.view.data, sample->image.view.dtype, &label, TT_FLOAT, 1);
     sample->is_particular = true;
@@ -18,7 +18,7 @@ static void one_hot(tt_call *call) {
     tt_image_reset(&sample->image, tt_planar_view(row, TT_FLOAT, 1, 1, classes));
 }
 
-// Masks travel as floats, which must hold their values exactly.
+// Masks travel as floats, which must hold their values exactly. One that they rounded is still too large.
 static void check_mask(tt_call *call) {
     const float *range = tt_measure_ranges(call->sample);
     if (range[0] <= -0x1p24f || range[1] >= 0x1p24f)

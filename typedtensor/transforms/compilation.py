@@ -76,7 +76,7 @@ def compile_targets(stages: Sequence[Stage], source: Spec, result: Spec) -> Prog
         elif stage.step.is_geometric:
             lowered.append((_lower(stage.step, stage.targets, group), stage.stream))
     if lowered and source.is_mask and not fits_float(source.dtype):
-        lowered.insert(0, (Operation("check_mask"), 0))
+        lowered.append((Operation("check_mask"), 0))
     return _program(lowered, source, result) if lowered or source.dtype != result.dtype else None
 
 
