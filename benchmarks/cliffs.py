@@ -20,6 +20,7 @@ STEPS: dict[str, Callable[[Any, int], Any]] = {
     "plain": lambda data, side: data,
     "crop": lambda data, side: data.random_crop(side, 4).augment(tt.RandomFlip()),
     "affine": lambda data, side: data.augment(tt.RandomAffine(DEGREES, SHIFT, ZOOM, SHEAR)),
+    "steep turn": lambda data, side: data.augment(tt.RandomRotation((60, 90), interpolation="nearest")),
     "resized crop": lambda data, side: data.random_resized_crop(side),
     "blur": lambda data, side: data.augment(tt.GaussianBlur(5)),
 }

@@ -54,6 +54,36 @@ def with_masks(images: Images, size: int, step: str) -> Case:
     return Case(epochs(data.normalize(MEAN, STD), size), peers, to_floats(images, size))
 
 
+def patches(images: Images, side: int, size: int, step: str, mask_dtype: str) -> Case:
+    """Crops, turned or not, from images and masks that are several times their size."""
+    source = images.interleaved
+    masks = (noise(images.count, images.height, images.width) % 21).astype(mask_dtype)
+    data: Any = tt.Dataset.from_images(source, masks=masks, layout="NHWC")
+    data = (data.augment(WARP) if step == "affine" else data).random_crop(side)
+
+    def make(indices: NDArray[np.int64]) -> Any:
+        pairs = []
+        corners = rng.integers(images.width - side, size=(size, 2)).tolist()
+        for index, (x, y), matrix in zip(
+            indices.tolist(), corners, random_matrices(size, side, side), strict=True
+        ):
+            if step == "affine":
+                matrix[:, 2] += x, y
+                flags = cv2.INTER_LINEAR, cv2.INTER_NEAREST
+                pairs.append(
+                    [
+                        cv2.warpAffine(part[index], matrix, (side, side), flags=flag | cv2.WARP_INVERSE_MAP)
+                        for part, flag in zip((source, masks), flags, strict=True)
+                    ]
+                )
+            else:
+                pairs.append([part[index, y : y + side, x : x + side] for part in (source, masks)])
+        return normalized([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs], np.int64)
+
+    peers = by_hand(make, images.count, size, "OpenCV")
+    return Case(epochs(data.normalize(MEAN, STD), size), peers, to_floats(filling(side, side), size))
+
+
 def with_function(images: Images, size: int) -> Case:
     """The function does nothing, which leaves what it costs to have one."""
     source, labels, data = labelled(images)
@@ -154,6 +184,9 @@ def cases() -> Cases:
         yield f"ds[i], {images}", partial(one_sample, images, False)
         yield f"ds.steps(image), {images}", partial(one_sample, images, True)
         yield f"stats, {images}", partial(stats, images)
+    for step, dtype in ("crop", "uint8"), ("crop", "int64"), ("affine", "uint8"), ("affine", "int16"):
+        name = f"{step} to 224 with {dtype} masks, {filling(1024, 1024)}"
+        yield name, partial(patches, filling(1024, 1024), 224, 8, step, dtype)
     for columns, size, dtype in (
         (4, 256, "float32"),
         (30, 64, "float64"),

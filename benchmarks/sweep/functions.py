@@ -66,7 +66,7 @@ def scale(images: Images, dtype: type[tt.DType]) -> Case:
     source = images.planar
     tensor = torch.from_numpy(source)
     torch_dtype = {tt.Float: torch.float32, tt.Half: torch.float16, tt.BFloat16: torch.bfloat16}[dtype]
-    ours = tt.standardize if images.dtype == "float32" else tt.normalize
+    ours = tt.normalize if source.dtype.kind == "u" else tt.standardize
 
     def with_numpy() -> NDArray[Any]:
         result: NDArray[Any] = np.multiply(source, GAIN, dtype=np.float32, order="C")
@@ -160,6 +160,8 @@ def cases() -> Cases:
     for images in Images(128, 32, 32), Images(32, 224, 224):
         name = f"{images.count} of {images}"
         yield f"normalize, {name} as uint16", partial(scale, images._replace(dtype="uint16"), tt.Float)
+        for stored in "int16", "int32", "float16", "float64":
+            yield f"standardize, {name} as {stored}", partial(scale, images._replace(dtype=stored), tt.Float)
         for dtype in tt.Half, tt.BFloat16:
             yield f"normalize to {dtype}, {name}", partial(scale, images, dtype)
         for padding, interpolation in ("edge", "bilinear"), ("reflect", "bilinear"), ("constant", "nearest"):
@@ -168,3 +170,8 @@ def cases() -> Cases:
                 partial(warp, images, padding, interpolation),
             )
         yield f"resize by 0.6 without antialias, {name}", partial(resize, images, 0.6, False)
+    # Rows that lie a power of two apart compete for the caches.
+    for images, factor in (Images(32, 256, 256, 3, "NCHW", "float32"), 0.875), (Images(4, 512, 512), 2):
+        yield f"resize by {factor}, {images.count} of {images}", partial(resize, images, factor, True)
+    for images in Images(8, 512, 512, 1), Images(8, 512, 512, 3, "NCHW"):
+        yield f"warp_affine constant nearest, 8 of {images}", partial(warp, images, "constant", "nearest")
