@@ -92,9 +92,10 @@ TT_INLINE bool tt_load_values(tt_dtype dtype, const uint8_t *source, tt_f32 *val
 // This and the next two convert whole vectors for as long as they can, and give how many values that was.
 TT_INLINE ptrdiff_t tt_vectors_to_floats(tt_dtype from, const uint8_t *source, uint8_t *target,
                                          ptrdiff_t count) {
+    // The source has no slack, and tt_load_u8 reads past its vector.
+    const ptrdiff_t reach = tt_itemsize(from) == 1 ? 2 * TT_LANES : TT_LANES;
     ptrdiff_t at = 0;
-    for (tt_f32 values;
-         at + TT_LANES <= count && tt_load_values(from, source + at * tt_itemsize(from), &values);
+    for (tt_f32 values; at + reach <= count && tt_load_values(from, source + at * tt_itemsize(from), &values);
          at += TT_LANES)
         tt_store(target + at * sizeof(float), values);
     return at;

@@ -1,7 +1,7 @@
 // How an image is cut into bands, and what of its view each of them reads.
 #pragma once
 
-#include "pipeline/source.h"
+#include "pipeline/staging.h"
 #include "pipeline/warp_plan.h"
 
 // 12 KiB, which leaves room in the first-level cache for the pixels being read.

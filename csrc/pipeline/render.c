@@ -2,6 +2,7 @@
 
 #include "pipeline/bands.h"
 #include "pipeline/levels.h"
+#include "pipeline/source.h"
 #include "pipeline/taps.h"
 #include "pipeline/warp_plan.h"
 #include "pipeline/warp_spans.h"

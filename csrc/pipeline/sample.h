@@ -99,8 +99,6 @@ typedef struct {
     int64_t position;
     tt_stock *stock;         // or null
     const double *matrices;  // one 2 x 3 for each position, or null
-    const uint8_t *original; // the packed sample, if it had to be converted to floats
-    tt_dtype original_dtype;
     const tt_mixing *mixing; // this sample's and then the next one's; null if the program does not mix
     int part, parts;         // which share of the result this thread makes
     tt_distance distance;    // of the batch

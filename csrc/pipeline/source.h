@@ -33,23 +33,19 @@ TT_INLINE const uint8_t *tt_source_end(const tt_source *source, int64_t row) {
     return has_slack ? NULL : source->data + source->last_offset + source->high;
 }
 
-// A view of the same pixels in which rows [top, bottom) have their slack, for an image with an `end`. If
-// they had to be copied for that, it lasts until the next call and its other rows do not exist.
-tt_view tt_readable_rows(tt_sample *sample, tt_view view, int top, int bottom);
-
-// A copy whose rows and planes are staggered. If there are `spans`, it holds only those pixels of each row.
-tt_view tt_staggered_view(tt_sample *sample, const tt_view *view, const int32_t *spans);
-
-// Starts the sample's image from a row. Dtypes that kernels do not read are converted to floats, unless it
-// `defers` that to the first step.
+// Starts the sample's image from a row. One that kernels cannot read where it lies is left unread if it has
+// axes, and otherwise goes through tt_load_packed.
 void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample);
 
-// Packs and converts an unread image. What a crop or a warp leaves out is never touched.
-void tt_source_read(tt_sample *sample);
-
-// Like tt_source_load, from pixels of any dtype. They have slack if kernels read that dtype, and are planar
-// if not.
+// Starts it from planes without gaps, which have slack if kernels read their dtype. If not, they are
+// converted to floats, unless it `defers` that to the first step.
 void tt_load_packed(tt_view view, bool defers, tt_sample *sample);
+
+// What an unread image's view stands for, without gaps and in the source's dtype.
+tt_view tt_unread_pixels(tt_sample *sample);
+
+// Makes the view real. What a crop or a warp leaves out is never touched.
+void tt_source_read(tt_sample *sample);
 
 // Has the system start reading a row from disk. A fault would wait for it, and read far more around it.
 void tt_source_request(const tt_source *source, int64_t row);

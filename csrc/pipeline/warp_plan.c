@@ -1,6 +1,6 @@
 #include "pipeline/warp_plan.h"
 
-#include "pipeline/source.h"
+#include "pipeline/staging.h"
 #include "pipeline/warp_spans.h"
 
 // Reading all of the source, for a table or to fetch it, pays unless it has this many times the result's

@@ -268,8 +268,9 @@ TT_INLINE tt_u32 tt_pick_words(const uint8_t *row, const tt_picker *picker) {
 
 TT_INLINE tt_picker tt_make_byte_picker(const int32_t offsets[4 * TT_LANES]) {
     int32_t window = tt_lowest(offsets, 4 * TT_LANES);
-    int32x4x4_t wide = vld1q_s32_x4(offsets);
-    return (tt_picker){(uint8x16_t)tt_pack_u8(wide.val) - (uint8_t)window, window};
+    tt_i32 index[4];
+    memcpy(index, offsets, sizeof index);
+    return (tt_picker){(uint8x16_t)tt_pack_u8(index) - (uint8_t)window, window};
 }
 
 TT_INLINE tt_u32 tt_pick_bytes(const uint8_t *row, const tt_picker *picker) {

@@ -84,7 +84,7 @@ def test_past_a_limit(attempt, error, limit):
         "tt.warp_affine(huge(2**40, 1, 1, 1), np.eye(2, 3))",
         "next(iter(tt.Dataset(huge(2**40, 8)).batches(2**39)))",
         # These results are small. It is the working memory that runs out, on the workers too.
-        "tt.warp_affine(huge(1, 3, 16384, 16384), np.eye(2, 3), 4)",
+        "tt.warp_affine(huge(1, 3, 16384, 16384), np.eye(2, 3) / 4096, 5)",
         "tt.resize(huge(8, 3, 16384, 16384), 4, threads=3)",
         "list(images(8, 1, 4, 4).resize(16384).augment(tt.Elastic()).resize(4).batches(2, threads=3))",
     ],

@@ -54,10 +54,19 @@ def test_int32_keeps_all_of_its_bits_as_int64_and_rounds_once_as_float():
         assert np.array_equal(tt.Dataset(values).to(dtype).batches(3)[0].inputs, values.astype(expected))
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float64"])
+@pytest.mark.parametrize("shape", [(3, 1, 1), (3, 7, 9), (4, 7, 9), (5, 7, 9)])
+def test_wide_pixels_are_scaled_as_doubles_in_any_layout(shape, dtype):
+    images, mean = (white_noise((4, *shape)) + np.int64(10**9)).astype(dtype), 1e9 + np.arange(shape[0])
+    for view in images, interleaved(images), interleaved(images[..., ::-1, :])[..., ::-1, :]:
+        assert np.array_equal(tt.standardize(view, mean, 2), (images - mean[:, None, None]) / 2)
+
+
 @pytest.mark.parametrize("dtype", ["int16", "float16", "float64", "float32"])
+@pytest.mark.parametrize("channels", [1, 3, 5])
 @pytest.mark.parametrize("name", GEOMETRY)
-def test_geometry_gives_what_it_does_from_planes_of_floats(name, dtype):
-    images = white_noise((6, 5, 150, 170)).astype(dtype)
+def test_geometry_gives_what_it_does_from_planes_of_floats(name, channels, dtype):
+    images = white_noise((6, channels, 150, 170)).astype(dtype)
 
     def made(source):
         data = tt.Dataset.from_images(source, layout="NCHW", max_value=255)
