@@ -1,5 +1,7 @@
 #include "pipeline/layout.h"
 
+#define TT_STRETCH 512
+
 void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,
                     ptrdiff_t itemsize) {
     layout->size = layout->run = itemsize;
@@ -22,36 +24,50 @@ void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const p
         layout->run = layout->rank = 0;
 }
 
-TT_INLINE uint8_t *copy_runs(size_t run, const tt_kernels *kernels, const uint8_t *source, ptrdiff_t stride,
-                             ptrdiff_t count, uint8_t *target) {
+// `spacing` is from one run of the target to the next.
+TT_INLINE void copy_runs(size_t run, const tt_kernels *kernels, const uint8_t *source, tt_layout_axis axis,
+                         uint8_t *target, ptrdiff_t spacing) {
 #pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < count; i++)
-        tt_copy_bytes(kernels, target + i * run, source + i * stride, run);
-    return target + count * run;
+    for (ptrdiff_t i = 0; i < axis.length; i++)
+        tt_copy_bytes(kernels, target + i * spacing, source + i * axis.stride, run);
+}
+
+static void copy_axis(ptrdiff_t run, const tt_kernels *kernels, const uint8_t *source, tt_layout_axis axis,
+                      uint8_t *target, ptrdiff_t spacing) {
+    // Constant sizes, those of elements and of colour pixels, turn a copy into a move or two.
+#define TT_RUNS(size) copy_runs(size, kernels, source, axis, target, spacing)
+    run == 1    ? TT_RUNS(1)
+    : run == 2  ? TT_RUNS(2)
+    : run == 3  ? TT_RUNS(3)
+    : run == 4  ? TT_RUNS(4)
+    : run == 8  ? TT_RUNS(8)
+    : run == 12 ? TT_RUNS(12)
+                : TT_RUNS(run);
 }
 
 static uint8_t *pack_axis(const tt_layout *layout, const tt_kernels *kernels, int axis, const uint8_t *source,
                           uint8_t *target) {
-    ptrdiff_t length = layout->axes[axis].length;
-    ptrdiff_t stride = layout->axes[axis].stride;
-    if (axis > 0) {
-        for (ptrdiff_t i = 0; i < length; i++)
-            target = pack_axis(layout, kernels, axis - 1, source + i * stride, target);
+    const tt_layout_axis inner = layout->axes[0], own = layout->axes[axis];
+    const ptrdiff_t run = layout->run;
+    if (axis == 0) {
+        copy_axis(run, kernels, source, own, target, run);
+        return target + own.length * run;
+    }
+    // An innermost axis as short as a pixel's channels goes outside the next, for a stretch that stays
+    // cached.
+    if (axis == 1 && inner.length <= TT_MAX_PIXEL_STEP && own.length > inner.length) {
+        for (ptrdiff_t at = 0; at < own.length; at += TT_STRETCH) {
+            const tt_layout_axis part = {TT_MIN(own.length - at, TT_STRETCH), own.stride};
+            for (ptrdiff_t i = 0; i < inner.length; i++)
+                copy_axis(run, kernels, source + at * own.stride + i * inner.stride, part, target + i * run,
+                          inner.length * run);
+            target += part.length * inner.length * run;
+        }
         return target;
     }
-    // Constant sizes turn a copy into one move.
-    switch (layout->run) {
-    case 1:
-        return copy_runs(1, kernels, source, stride, length, target);
-    case 2:
-        return copy_runs(2, kernels, source, stride, length, target);
-    case 4:
-        return copy_runs(4, kernels, source, stride, length, target);
-    case 8:
-        return copy_runs(8, kernels, source, stride, length, target);
-    default:
-        return copy_runs(layout->run, kernels, source, stride, length, target);
-    }
+    for (ptrdiff_t i = 0; i < own.length; i++)
+        target = pack_axis(layout, kernels, axis - 1, source + i * own.stride, target);
+    return target;
 }
 
 void tt_layout_pack(const tt_layout *layout, const tt_kernels *kernels, const uint8_t *source,

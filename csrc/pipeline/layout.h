@@ -5,14 +5,16 @@
 
 #define TT_MAX_RANK 64
 
+typedef struct {
+    ptrdiff_t length, stride;
+} tt_layout_axis;
+
 // Axes that are contiguous with their neighbour are merged, and the innermost run is folded into `run`.
 typedef struct {
-    ptrdiff_t size; // in bytes, when packed
-    ptrdiff_t run;  // bytes that lie together
-    int rank;       // 0 for a contiguous sample
-    struct {
-        ptrdiff_t length, stride;
-    } axes[TT_MAX_RANK]; // innermost first
+    ptrdiff_t size;                   // in bytes, when packed
+    ptrdiff_t run;                    // bytes that lie together
+    int rank;                         // 0 for a contiguous sample
+    tt_layout_axis axes[TT_MAX_RANK]; // innermost first
 } tt_layout;
 
 void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,

@@ -43,9 +43,9 @@ void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff
     source->has_axes = (rank == 4 ? shape[1] == size.channels : rank == 3 && size.channels == 1) &&
                        shape[rank - 2] == size.height && shape[rank - 1] == size.width;
     for (int axis = 0; source->has_axes && axis < 3; axis++)
-        source->strides[axis] = strides[rank - 3 + axis];
-    if (rank == 4 && source->has_axes)
-        view_image(source, shape + 1, strides + 1, itemsize);
+        source->strides[axis] = rank + axis > 3 ? strides[rank - 3 + axis] : 0;
+    if (source->has_axes)
+        view_image(source, (ptrdiff_t[]){size.channels, size.height, size.width}, source->strides, itemsize);
     source->is_viewable &= kernels_read(dtype);
 }
 

@@ -17,6 +17,17 @@ def test_matches_numpy(row, dtype):
         assert np.array_equal(result, view[INDICES])
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("shape", [(0, 5, 3), (1, 1, 3), (2, 2, 4), (9, 37, 3), (40, 50, 4), (3, 600, 2)])
+def test_views_of_pixels(shape, dtype):
+    pixels = white_noise((11, *shape)).astype(dtype)
+    planes = pixels.transpose(0, 3, 1, 2)
+    views = planes, planes[:, :3, ::-1], planes[..., ::2], planes.copy().transpose(0, 2, 3, 1)
+    for view in *views, pixels[..., ::-1], pixels[:, :, ::-1], pixels[:, 1:, 1:], pixels[..., 0]:
+        assert np.array_equal(tt.gather(view, INDICES), view[INDICES])
+        assert np.array_equal(tt.standardize(view, 3, 2), (view - 3.0) / 2)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i1", "i4", "u8", "i8"])
 def test_indices_of_any_integer_dtype_and_stride(dtype):
     assert tt.gather(np.arange(5) * 10, np.array([4, 9, 0, 9, 2], dtype)[::2]).tolist() == [40, 0, 20]

@@ -152,7 +152,8 @@ cdef class Function:
         cdef Shape shape
         shape_of(source, &shape)
         shape.lengths[0] = rows.shape[0]
-        return self.make(source, None, &shape, source.descr, out, threads, rows, None)
+        cdef Program program = self.plan_for(source, ()).program if has_packed_bytes(source) else None
+        return self.make(source, program, &shape, source.descr, out, threads, rows, None)
 
     def apply(self, x, tuple settings not None, out, threads):
         cdef cnp.ndarray source = self.source(x)
@@ -245,6 +246,18 @@ cdef inline void put(tuple fresh, Py_ssize_t place, value) noexcept:
 cdef inline bint is_usual(cnp.ndarray array) noexcept:
     return cnp.PyArray_ISNOTSWAPPED(array) and cnp.PyArray_TYPE(array) in (
         cnp.NPY_UINT8, cnp.NPY_UINT16, cnp.NPY_INT64, cnp.NPY_FLOAT32
+    )
+
+
+cdef inline bint has_packed_bytes(cnp.ndarray array) noexcept:
+    """Whether it is a view as (N, C, H, W) of colour pixels, which kernels sort faster than a plain copy does."""
+    return (
+        array.ndim == 4
+        and cnp.PyArray_TYPE(array) == cnp.NPY_UINT8
+        and array.strides[1] == 1
+        and 3 <= array.shape[1] <= 4
+        and 1 < array.shape[3] <= TT_MAX_SIDE
+        and array.shape[2] <= TT_MAX_SIDE
     )
 
 

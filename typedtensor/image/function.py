@@ -19,7 +19,7 @@ Plan: TypeAlias = tuple[engine.Program, tuple[int, ...], tuple[int, ...]]
 
 
 class Function(engine.Function):
-    def __init__(self, name: str, plan: Callable[..., Plan] | None = None) -> None:
+    def __init__(self, name: str, plan: Callable[..., Plan]) -> None:
         super().__init__(name, plan, default_threads)
 
     def as_array(self, x: object) -> NDArray[Any]:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from typedtensor._native import engine
 from typedtensor.core.errors import DTypeError, ShapeError
 from typedtensor.core.tensor import Tensor
-from typedtensor.image.function import Array, Function
+from typedtensor.image.function import Array, Function, Plan
 
 
 def gather(
@@ -32,4 +33,9 @@ class _Gather(Function):
         return chosen.astype(np.int64, copy=False)
 
 
-_GATHER = _Gather("gather")
+def _plan(x: NDArray[Any]) -> Plan:
+    size = x.shape[1:]
+    return engine.Program([], [], x.dtype, size, x.dtype, size, size), x.shape, x.shape
+
+
+_GATHER = _Gather("gather", _plan)

@@ -19,6 +19,7 @@ from typedtensor.image.operations import FLOAT, Scaling, fits_float
 # Arrays whose structure does not matter are cut into rows, for threads to share. A row that is narrowed
 # afterwards has to fit the first-level cache as floats.
 _SHORTEST_ROW, _LONGEST_NARROWED_ROW, _LONGEST_ROW = 256, 4096, 16384
+_MOST_CHANNELS = 4
 
 
 def normalize(
@@ -59,13 +60,22 @@ def _plan(owner: str, x: NDArray[Any], mean: PerChannel, std: PerChannel, dtype:
         shape = _even_rows(shape, _LONGEST_ROW if result == FLOAT else _LONGEST_NARROWED_ROW)
     elif len(shape) < 2:
         raise ShapeError(f"{owner}: x is {shape}, but a mean or std for each channel needs (N, C, ...)")
-    size = (1, 1, shape[1]) if len(shape) == 2 else (shape[1], math.prod(shape[2:-1]), shape[-1])
+    size = _size(shape[1:], scaling.is_uniform)
     operation = scaling.operation(owner, size, shape[1], is_wide=not fits_float(source))
     return engine.Program([operation], [0], source, size, result, size, shape[1:]), shape, x.shape
 
 
 _NORMALIZE = Function("normalize", partial(_plan, "normalize"))
 _STANDARDIZE = Function("standardize", partial(_plan, "standardize"))
+
+
+def _size(row: tuple[int, ...], is_uniform: bool) -> tuple[int, int, int]:
+    """The channels, height and width as which the kernels take a row, chosen to give them long runs."""
+    if len(row) == 1 or (is_uniform and row[-1] <= _MOST_CHANNELS):
+        return 1, 1, math.prod(row)
+    if is_uniform and len(row) == 2:
+        return 1, row[0], row[1]
+    return row[0], math.prod(row[1:-1]), row[-1]
 
 
 def _even_rows(shape: tuple[int, ...], longest: int) -> tuple[int, int]:
