@@ -35,14 +35,19 @@ TT_INLINE void copy_runs(size_t run, const tt_kernels *kernels, const uint8_t *s
 static void copy_axis(ptrdiff_t run, const tt_kernels *kernels, const uint8_t *source, tt_layout_axis axis,
                       uint8_t *target, ptrdiff_t spacing) {
     // Constant sizes, those of elements and of colour pixels, turn a copy into a move or two.
-#define TT_RUNS(size) copy_runs(size, kernels, source, axis, target, spacing)
-    run == 1    ? TT_RUNS(1)
-    : run == 2  ? TT_RUNS(2)
-    : run == 3  ? TT_RUNS(3)
-    : run == 4  ? TT_RUNS(4)
-    : run == 8  ? TT_RUNS(8)
-    : run == 12 ? TT_RUNS(12)
-                : TT_RUNS(run);
+#define TT_RUNS(size)                                                                                        \
+    if (run == size)                                                                                         \
+    return copy_runs(size, kernels, source, axis, target, spacing)
+    TT_RUNS(1);
+    TT_RUNS(2);
+    TT_RUNS(3);
+    TT_RUNS(4);
+    TT_RUNS(6);
+    TT_RUNS(8);
+    TT_RUNS(12);
+    TT_RUNS(16);
+    TT_RUNS(24);
+    copy_runs(run, kernels, source, axis, target, spacing);
 }
 
 static uint8_t *pack_axis(const tt_layout *layout, const tt_kernels *kernels, int axis, const uint8_t *source,

@@ -86,12 +86,11 @@ static const uint8_t *without_gaps(const tt_layout *layout, const uint8_t *data,
     return copy;
 }
 
-// Converting whole pixels and then sorting floats is quicker than sorting elements one by one.
+// Moving whole pixels, which kernels then sort, is quicker than sorting elements one by one.
 static bool keeps_pixels(const tt_source *source) {
     const int channels = source->size.channels;
     const ptrdiff_t itemsize = tt_itemsize(source->dtype);
-    return channels >= 3 && channels <= TT_MAX_PIXEL_STEP && source->strides[0] == itemsize &&
-           source->strides[2] == channels * itemsize;
+    return channels >= 3 && channels <= TT_MAX_PIXEL_STEP && source->strides[0] == itemsize;
 }
 
 void tt_source_load(const tt_source *source, int64_t row, bool defers, tt_sample *sample) {
