@@ -158,7 +158,8 @@ static ptrdiff_t tt_convert_vectors(const uint8_t *source, tt_dtype from, uint8_
 // Whether the way is through floats, which either hold the source exactly or are what 16-bit floats round
 // from.
 TT_INLINE bool tt_passes_floats(tt_dtype from, tt_dtype to) {
-    const bool is_quicker = tt_fits_float(from) && to != TT_BOOL && to != TT_INT32 && to != TT_DOUBLE;
+    const bool is_quicker =
+        from == TT_HALF || (tt_fits_float(from) && to != TT_BOOL && to != TT_INT32 && to != TT_DOUBLE);
     return from != TT_FLOAT && to != TT_FLOAT && (is_quicker || to == TT_HALF || to == TT_BFLOAT16);
 }
 

@@ -9,7 +9,10 @@ static void tt_add_values(const uint8_t *row, tt_dtype dtype, ptrdiff_t from, pt
     for (; from < to; from += TT_MOMENT_BLOCK) {
         int size = TT_MIN(TT_MOMENT_BLOCK, to - from);
         double wide[TT_MOMENT_BLOCK];
-        tt_widen(row + from * tt_itemsize(dtype), dtype, wide, size);
+        const uint8_t *values = row + from * tt_itemsize(dtype);
+        // Compilers do not vectorise the widening of halves.
+        dtype == TT_HALF ? tt_convert_kernel(values, dtype, wide, TT_DOUBLE, size)
+                         : tt_widen(values, dtype, wide, size);
         const double *restrict origins = totals.origins + from;
         double *restrict sums = totals.sums + from, *restrict squares = totals.squares + from;
         for (int i = 0; i < size; i++) {

@@ -1,6 +1,8 @@
 #include "pipeline/layout.h"
 
-#define TT_STRETCH 512
+// An innermost axis this short goes outside the next, for a stretch of that which stays cached.
+#define TT_SHORT_AXIS 16
+#define TT_STRETCH 256
 
 void tt_layout_init(tt_layout *layout, int rank, const ptrdiff_t *shape, const ptrdiff_t *strides,
                     ptrdiff_t itemsize) {
@@ -58,9 +60,7 @@ static uint8_t *pack_axis(const tt_layout *layout, const tt_kernels *kernels, in
         copy_axis(run, kernels, source, own, target, run);
         return target + own.length * run;
     }
-    // An innermost axis as short as a pixel's channels goes outside the next, for a stretch that stays
-    // cached.
-    if (axis == 1 && inner.length <= TT_MAX_PIXEL_STEP && own.length > inner.length) {
+    if (axis == 1 && inner.length <= TT_SHORT_AXIS && own.length > inner.length) {
         for (ptrdiff_t at = 0; at < own.length; at += TT_STRETCH) {
             const tt_layout_axis part = {TT_MIN(own.length - at, TT_STRETCH), own.stride};
             for (ptrdiff_t i = 0; i < inner.length; i++)
