@@ -23,6 +23,7 @@
 #define TT_NEAR_PLANES 10000000
 // With more lines than this for a cache set, a copy of the source pays. A bilinear loop hides twice as many.
 #define TT_CROWD 12
+#define TT_LONGEST_PERIOD 32
 // The most bytes in such a copy, and the most pixels for each of the result's.
 #define TT_LARGEST_STAGGERED (32 << 20)
 #define TT_MOST_STAGGERED 3
@@ -170,16 +171,23 @@ static void fetch_source(tt_sample *sample, int top, int bottom) {
 // Whether a turned row of the result needs more lines at once than the first-level cache has in one set.
 static bool is_crowded(const tt_image *image) {
     const tt_view *view = &image->view;
-    const ptrdiff_t alignment = TT_MIN(view->row_stride & -view->row_stride, TT_CACHE_WAY);
-    if (alignment <= 64 || size_of(view) > TT_LARGEST_STAGGERED || !tt_is_mild(image) ||
+    const double(*matrix)[3] = image->warp.matrix;
+    const int planes = tt_warps_planes_apart(image) ? 1 : tt_plane_count(view);
+    const double crowd = (image->warp.nearest ? TT_CROWD : 2.0 * TT_CROWD) / planes;
+    const double rows = TT_MIN(fabs(matrix[1][0]) * image->width, view->height);
+    if (!(rows > crowd) || size_of(view) > TT_LARGEST_STAGGERED || !tt_is_mild(image) ||
         (view->pixel_step > 1 && !tt_is_packed(view)))
         return false;
-    // The rows that it crosses before it leaves a column of lines.
-    const double across = fabs(image->warp.matrix[0][0]) * view->pixel_step * tt_itemsize(view->dtype);
-    const double rows = fabs(image->warp.matrix[1][0]) * 64 / TT_MAX(across, 64.0 / image->width);
-    const int planes = tt_warps_planes_apart(image) ? 1 : tt_plane_count(view);
-    return TT_MIN(rows, view->height) * planes * alignment / TT_CACHE_WAY >
-           (image->warp.nearest ? TT_CROWD : 2 * TT_CROWD);
+    // The bytes from one row's tap to the next's. Every so many rows, they may come back to nearly the same
+    // set.
+    const double step =
+        view->row_stride + matrix[0][0] / matrix[1][0] * view->pixel_step * tt_itemsize(view->dtype);
+    for (int period = 1; period <= TT_LONGEST_PERIOD && rows > period * crowd; period *= 2) {
+        const double ways = period * step / TT_CACHE_WAY;
+        if (fabs(ways - floor(ways + 0.5)) * TT_CACHE_WAY * crowd < 64)
+            return true;
+    }
+    return false;
 }
 
 // Points the plan at a copy of a crowded source, unless much of that would go unused.
