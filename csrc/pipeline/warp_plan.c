@@ -140,8 +140,9 @@ static void plan_prefetch(tt_sample *sample, tt_warp_plan *plan) {
     plan->upcoming = sample->upcoming;
     plan->upcoming_step = size ? TT_MIN((size + pixels / 2) / pixels, TT_MOST_UPCOMING) : 0;
     if (plan->follows_taps) {
-        // A cache line of uint16 reaches twice as far as one of floats.
-        int rows = view->dtype == TT_UINT16 ? 2 * TT_ROWS_AHEAD : TT_ROWS_AHEAD;
+        // A cache line of narrower elements reaches further, but not if it holds a table or packed bytes.
+        bool is_short = table->data || (view->dtype == TT_UINT8 && view->pixel_step > 1);
+        int rows = is_short ? TT_ROWS_AHEAD : TT_ROWS_AHEAD * sizeof(float) / tt_itemsize(view->dtype);
         ptrdiff_t x = warp->width / 2 + lrint(rows * warp->matrix[0][1]);
         ptrdiff_t y = warp->height / 2 + lrint(rows * warp->matrix[1][1]);
         plan->upcoming =
