@@ -77,6 +77,9 @@ bool tt_render_levels(tt_sample *sample, const tt_target *target) {
     const bool moves = !scales || !is_in_order(image, together);
     // Planes are sorted as quickly on their way to floats.
     const bool suits = scales ? together > 1 || !moves : target->dtype == TT_UINT8 && !image->scaling.gain;
+    // Samples that take no steps may be of any width, which the floats of a plan could not count.
+    if (moves && image->width > TT_MAX_SIDE)
+        return false;
     if (!suits || together == 2 || together > TT_MAX_PIXEL_STEP || !keeps_levels(sample))
         return false;
     make_bands(sample, target, together, moves);

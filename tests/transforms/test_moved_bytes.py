@@ -77,3 +77,10 @@ def test_threads_that_share_an_image_keep_to_their_rows(layout):
         assert np.array_equal(data.batches(1, threads=threads)[0].inputs, images[..., ::-1])
         scaled = data.to(tt.Half).channels_last().batches(1, threads=threads)[0].inputs
         assert np.array_equal(scaled, images[..., ::-1].transpose(0, 2, 3, 1))
+
+
+def test_rows_wider_than_floats_can_count():
+    width = 2**24 + 99
+    stored = white_noise((2, width + 1))
+    for view in stored[None, None, :, :width], stored.reshape(1, 1, -1, 2).transpose(0, 3, 1, 2):
+        assert np.array_equal(tt.Dataset(view).batches(1)[0].inputs, view)
