@@ -66,9 +66,9 @@ TT_INLINE void tt_filter_columns(tt_dtype dtype, const float *transposed, int fi
         for (int k = 0; k < count; k++) {
             tt_f32 sums[TT_LANES];
             const uint8_t *base = (const uint8_t *)(transposed + k * TT_LANES);
-            x >= taps.even_start &&x + TT_LANES <= taps.even_end
-                ? tt_sum_taps(true, base, sources, step, &taps, x, sums)
-                : tt_sum_taps(false, base, sources, step, &taps, x, sums);
+            const bool is_even = x >= taps.even_start && x + TT_LANES <= taps.even_end;
+            is_even ? tt_sum_taps(true, base, sources, step, &taps, x, sums)
+                    : tt_sum_taps(false, base, sources, step, &taps, x, sums);
             tt_transpose(sums);
             for (int i = 0; dtype == TT_FLOAT && i < TT_LANES; i++)
                 sums[i] = tt_scale_by(sums[i], tt_gain(band.scaling, channel + k),

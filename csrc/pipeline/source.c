@@ -9,15 +9,16 @@ static bool kernels_read(tt_dtype dtype) {
     return dtype == TT_UINT8 || dtype == TT_UINT16 || dtype == TT_FLOAT;
 }
 
-static void view_image(tt_source *source, const ptrdiff_t shape[3], const ptrdiff_t strides[3],
-                       ptrdiff_t itemsize) {
-    ptrdiff_t pixel_stride = shape[2] > 1 ? strides[2] : itemsize;
+static void view_image(tt_source *source, ptrdiff_t itemsize) {
+    const tt_size size = source->size;
+    const ptrdiff_t *strides = source->strides;
+    ptrdiff_t pixel_stride = size.width > 1 ? strides[2] : itemsize;
     source->is_viewable =
         pixel_stride > 0 && pixel_stride <= TT_MAX_PIXEL_STEP * itemsize && pixel_stride % itemsize == 0;
     source->view.pixel_step = (int)(pixel_stride / itemsize);
     source->view.row_stride = strides[1];
     source->view.channel_stride = strides[0];
-    tt_layout_init(&source->interleaved, 3, (ptrdiff_t[]){shape[1], shape[2], shape[0]},
+    tt_layout_init(&source->interleaved, 3, (ptrdiff_t[]){size.height, size.width, size.channels},
                    (ptrdiff_t[]){strides[1], strides[2], strides[0]}, itemsize);
 }
 
@@ -45,7 +46,7 @@ void tt_source_init(tt_source *source, const void *data, tt_dtype dtype, ptrdiff
     for (int axis = 0; source->has_axes && axis < 3; axis++)
         source->strides[axis] = rank + axis > 3 ? strides[rank - 3 + axis] : 0;
     if (source->has_axes)
-        view_image(source, (ptrdiff_t[]){size.channels, size.height, size.width}, source->strides, itemsize);
+        view_image(source, itemsize);
     source->is_viewable &= kernels_read(dtype);
 }
 

@@ -92,6 +92,11 @@ static void plan_grid(tt_sample *sample, int rows, tt_warp_plan *plan) {
     plan->grid_size = scratch->grid_size;
 }
 
+// What a copy of the source has to hold. Other paddings take pixels from beyond the spans.
+static const int32_t *copied_spans(tt_sample *sample, int top, int bottom) {
+    return sample->image.warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
+}
+
 static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) {
     const tt_image *image = &sample->image;
     const tt_view *view = &image->view;
@@ -105,7 +110,7 @@ static void plan_table(tt_sample *sample, int top, int bottom, tt_table *table) 
     int planes = (view->channels - 1) / TT_WORD_CHANNELS + 1;
     table->rows = tt_reserve(sample, TT_SLOT_PLAN, working_size + planes * table->plane_size);
     table->data = table->rows + working_size + 64 + row_size;
-    table->spans = image->warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
+    table->spans = copied_spans(sample, top, bottom);
     // At the end of an array, the rows that lack slack go apart, since they have to be copied.
     int first_apart = image->end ? view->height - 1 - TT_SLACK / (view->width * view->pixel_step) : 0;
     for (table->top = 0; table->top < view->height + 2; table->top = table->bottom) {
@@ -196,8 +201,7 @@ static bool stagger_source(tt_sample *sample, int top, int bottom, tt_warp_plan 
     const tt_image *image = &sample->image;
     if (!is_crowded(image))
         return false;
-    const int32_t *spans =
-        image->warp.padding == TT_CONSTANT ? tt_find_source_spans(sample, top, bottom) : NULL;
+    const int32_t *spans = copied_spans(sample, top, bottom);
     const double pixels = (double)(bottom - top) * image->width;
     if ((spans ? fabs(tt_determinant(&image->warp)) : image->view.height * image->view.width / pixels) >
         TT_MOST_STAGGERED)
